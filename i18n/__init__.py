@@ -10,6 +10,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rvc.i18n.catalogues import catalogue
+from rvc.i18n.languages import LANGUAGES, current_language, negotiate, speaking
+
+__all__ = [
+    "LANGUAGES",
+    "Message",
+    "current_language",
+    "mark",
+    "message",
+    "negotiate",
+    "speaking",
+    "t",
+]
+
 
 @dataclass(frozen=True)
 class Message:
@@ -40,10 +54,23 @@ def message(template: str, /, **values: object) -> Message:
     return Message(template, values)
 
 
+def mark(text: str, /) -> str:
+    """Have a literal collected, but leave it English: for a table whose entries go to `t` later."""
+    return text
+
+
 def t(text: str | Message, /, **values: object) -> str:
     """Return text as the user reads it. Everything that the app shows passes through here."""
     shown = text if isinstance(text, Message) else Message(text, values)
-    return str(shown) if shown.values else shown.template
+    template = catalogue(current_language()).get(shown.template, shown.template)
+    if not shown.values:
+        return template
+    return template.format_map(
+        {
+            name: t(value) if isinstance(value, Message) else value
+            for name, value in shown.values.items()
+        }
+    )
 
 
 def _plain(value: object) -> object:
