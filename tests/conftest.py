@@ -22,6 +22,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+os.environ["RVC_LANGUAGE"] = "en"  # whatever the machine's locale; subprocesses inherit it
+
 CHECKOUT = Workspace.locate(reference.ROOT)
 
 

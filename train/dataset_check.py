@@ -53,7 +53,7 @@ def check_dataset(manifest: Manifest) -> DatasetCheck:
     measured = {name: source.measures for name, source in used.items() if source.measures}
     findings = [
         message(
-            "Usable sound: {minutes} minutes, in {clips} clips from {files} files.",
+            "Usable sound: {minutes} minutes. Clips: {clips}. Files: {files}.",
             minutes=f"{minutes:.1f}",
             clips=len(frames),
             files=len(used),

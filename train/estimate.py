@@ -21,9 +21,9 @@ class Estimate:
     @property
     def message(self) -> Message:
         return message(
-            "Training will take about {time}, plus saving: {steps} steps of {clips} clips, "
-            "measured at {pace} seconds each. It needs up to {disk} GB of disk, and {free} GB "
-            "are free.",
+            "Training will take about {time}, plus saving. Steps: {steps}, with a batch size of "
+            "{clips}, measured at {pace} seconds each. It needs up to {disk} GB of disk, and "
+            "{free} GB are free.",
             time=spoken_duration(self.seconds),
             steps=self.steps,
             clips=self.batch_size,

@@ -12,8 +12,10 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from rvc.core.errors import BusyError, SettingsError
+from rvc.core.fields import describe
 from rvc.core.files import checked_name
 from rvc.core.workspace import Workspace
+from rvc.i18n import Message
 from rvc.train import webui_folder
 from rvc.train.clips import Clip, Manifest
 from rvc.train.errors import TrainingError
@@ -112,7 +114,7 @@ class Experiment:
                     '{name} has been trained with "{setting}" at {old}, so it cannot go on at '
                     "{new}. Set it back, or train under a new name.",
                     name=self.name,
-                    setting=TrainingSettings.model_fields[key].title,
+                    setting=Message(describe(TrainingSettings, key).label),
                     old=getattr(old, key),
                     new=getattr(new, key),
                 )

@@ -13,6 +13,7 @@ from rvc.core.base_models import RMVPE
 from rvc.core.events import Progress, Report
 from rvc.core.settings import PitchMethod
 from rvc.core.voice_info import PitchRange
+from rvc.i18n import mark
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
 from rvc.infer.pitch.track import coarse_pitch, fill_unvoiced
 from rvc.train import clips
@@ -81,7 +82,7 @@ def _extract_pitch(
         write_array(clip.coarse_pitch_path, coarse_pitch(f0_hz))
         write_array(clip.pitch_path, f0_hz)
 
-    _spread("Following the pitch", trackers, pending, store, report)
+    _spread(mark("Following the pitch"), trackers, pending, store, report)
 
 
 def _extract_content(
@@ -101,7 +102,7 @@ def _extract_content(
     def store(clip: Clip, features: np.ndarray) -> None:
         write_array(clip.features_path, features)
 
-    _spread("Extracting features", encoders, pending, store, report)
+    _spread(mark("Extracting features"), encoders, pending, store, report)
 
 
 def _spread(

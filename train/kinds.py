@@ -16,6 +16,7 @@ import numpy as np
 from rvc.core.audio.spool import Samples
 from rvc.core.events import Report
 from rvc.core.voice_info import PitchRange
+from rvc.i18n import mark
 from rvc.train.clips import Clip
 from rvc.train.settings import TrainingSettings
 
@@ -93,10 +94,10 @@ KINDS = {
         encoder=lambda settings: settings.encoder,
         feature_folder=lambda settings: f"3_feature{256 if settings.version == 'v1' else 768}",
         curves={
-            "loss/g/mel": "Spectrum (mel)",
-            "loss/g/kl": "Content (KL)",
-            "loss/g/fm": "Detail (features)",
-            "loss/d/total": "Critic (discriminator)",
+            "loss/g/mel": mark("Spectrum (mel)"),
+            "loss/g/kl": mark("Content (KL)"),
+            "loss/g/fm": mark("Detail (features)"),
+            "loss/d/total": mark("Critic (discriminator)"),
         },
     ),
     "light": Kind(
@@ -105,7 +106,7 @@ KINDS = {
         state_files=("L",),
         encoder=lambda _: "wav2vec2",
         feature_folder=lambda _: "3_feature_light",
-        curves={"loss/spectrum": "Spectrum", "loss/envelope": "Envelope"},
+        curves={"loss/spectrum": mark("Spectrum"), "loss/envelope": mark("Envelope")},
         # The clock ends its training, and it lowers the rate to what the recordings hold.
         usual={"minutes": 20, "epochs": 20_000, "sample_rate": "48k"},
         has_index_file=False,

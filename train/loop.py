@@ -272,8 +272,8 @@ class Run:
         # When the clock is ahead of the epochs, the last of them will not be reached.
         limit, position = 60 * self.settings.minutes, self.position
         is_timed = limit and position.seconds / limit >= position.epochs / epochs
-        detail = f"epoch {epoch}" if is_timed else f"epoch {epoch}/{epochs}"
-        self._tell(Progress("Training", self._share_done * epochs, epochs, detail))
+        detail = str(epoch) if is_timed else f"{epoch}/{epochs}"
+        self._tell(Progress("Training", self._share_done * epochs, epochs, detail, unit="Epoch"))
 
     def _tell(self, event: Event) -> None:
         """Note a request to stop, which is granted between steps, by the whole team at once."""

@@ -97,7 +97,7 @@ def adopt_webui_clips(experiment: Experiment, report: Report) -> None:
     manifest.write(experiment.manifest_path)
     report(
         notice(
-            "{name} comes from the RVC WebUI. Its {count} clips and its settings are taken over.",
+            "{name} comes from the RVC WebUI. Its settings and clips ({count}) are taken over.",
             name=experiment.name,
             count=len(manifest.sources),
         )

@@ -15,6 +15,7 @@ from rvc.core.devices import list_devices
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, silent
 from rvc.core.workspace import Workspace
+from rvc.i18n import mark
 from rvc.uvr5.settings import REMOVED, Purpose
 
 Architecture = Literal["RoFormer", "VR", "MDX-Net"]
@@ -23,7 +24,7 @@ FOLDERS = ("uvr5_weights", "pymss_weights")
 _ARCHITECTURES: dict[str, Architecture] = {".ckpt": "RoFormer", ".pth": "VR", ".onnx": "MDX-Net"}
 _PYMSS = "baicai1145/pymss"
 _UVR = "https://github.com/TRvlvr/model_repo/releases/download/all_public_uvr_models"
-_UVR_LICENCE = "MIT, with credit to UVR and its developers"
+_UVR_LICENCE = mark("MIT, with credit to UVR and its developers")
 
 
 @dataclass(frozen=True)

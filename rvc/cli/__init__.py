@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return options.run(options, console) or 0
     except (KeyboardInterrupt, Stopped):
-        console.say("Stopped.")
+        console.say(console.t("Stopped."))
         return EXIT_INTERRUPTED
     except Exception as error:
         if os.environ.get("RVC_DEBUG"):

@@ -6,7 +6,21 @@ from rvc.cli.console import Console
 from rvc.core.events import Event, Outcome
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
+from rvc.i18n import Message, mark
 from rvc.workflows.many_files import with_worded_notes
+
+_STATUSES = {
+    "converted": mark("Converted"),
+    "separated": mark("Separated"),
+    "skipped": mark("Skipped"),
+    "failed": mark("Failed"),
+}
+_COUNTS = {
+    "converted": mark("{count} converted"),
+    "separated": mark("{count} separated"),
+    "skipped": mark("{count} skipped"),
+    "failed": mark("{count} failed"),
+}
 
 
 def run_many(task: Task, workspace: Workspace, console: Console) -> int:
@@ -14,13 +28,15 @@ def run_many(task: Task, workspace: Workspace, console: Console) -> int:
 
     def report(event: Event) -> None:
         if isinstance(event, Outcome):
-            for note in with_worded_notes([event.data])[0]["notes"]:
-                console.say(f"{event.data['name']}: {event.data['status']}. {note}")
+            status = console.t(_STATUSES[event.data["status"]])
+            for note in map(Message.from_json, event.data["notes"]):
+                console.say(f"{event.data['name']}: {status}. {console.t(note)}")
         console.report(event)
 
     result = task.run(workspace, report)
     files = with_worded_notes(result["files"])
     counts = Counter(file["status"] for file in files)
-    console.say(", ".join(f"{count} {status}" for status, count in counts.items()))
+    tally = (console.t(_COUNTS[status], count=count) for status, count in counts.items())
+    console.say(", ".join(tally))
     console.result(result | {"files": files}, "\n".join(result["outputs"]))
     return 1 if counts["failed"] else 0

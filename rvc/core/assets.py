@@ -43,7 +43,7 @@ class Asset:
                     "The model {name} is not here and could not be downloaded ({cause}). Check "
                     "the connection and retry, or fetch {urls} yourself and save as {path}.",
                     name=self.name,
-                    cause=str(error),
+                    cause=error.args[0],
                     urls=" + ".join(hub_url(self.repo, each) for each in self.files),
                     path=home if len(self.files) == 1 else home / self._listed_names(),
                 ) from error

@@ -13,11 +13,12 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from rvc.core.errors import SettingsError
+from rvc.i18n import mark
 
 if TYPE_CHECKING:
     import torch
 
-DEVICE_HELP = "auto, cpu, cuda:0 (an NVIDIA card, by number) or mps (Apple)."
+DEVICE_HELP = mark("auto, cpu, cuda:0 (an NVIDIA card, by number) or mps (Apple).")
 
 
 @dataclass(frozen=True)

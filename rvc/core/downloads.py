@@ -10,6 +10,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from rvc.core.events import Progress, Report
+from rvc.i18n import message
 
 _TIMEOUT = httpx.Timeout(120, connect=5)
 _ATTEMPTS = 4
@@ -37,7 +38,7 @@ def hub_url(repo: str, file: str) -> str:
 def download(url: str, target: Path, report: Report) -> None:
     """Leave the whole, verified file at `target`, or a hidden part to resume from."""
     if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
-        raise DownloadFailed("HF_HUB_OFFLINE is set")
+        raise DownloadFailed(message("HF_HUB_OFFLINE is set"))
     try:
         # Without compression, sizes and ranges count the file's own bytes.
         with httpx.Client(timeout=_TIMEOUT, headers={"Accept-Encoding": "identity"}) as client:
@@ -98,7 +99,7 @@ def _fetch_verified(
                 raise
     if not _is_intact(part, remote):
         part.unlink()
-        raise DownloadFailed("the file arrived damaged")
+        raise DownloadFailed(message("the file arrived damaged"))
     part.replace(target)
 
 

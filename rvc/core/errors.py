@@ -4,6 +4,16 @@ import errno
 
 from rvc.i18n import Message, message
 
+_OS_CAUSES: dict[int | None, Message] = {
+    errno.EACCES: message("Permission denied"),
+    errno.ENOENT: message("No such file or directory"),
+    errno.ENOTDIR: message("Not a directory"),
+    errno.EISDIR: message("Is a directory"),
+    errno.EEXIST: message("File exists"),
+    errno.EROFS: message("Read-only file system"),
+    errno.ENAMETOOLONG: message("File name too long"),
+}
+
 
 class RvcError(Exception):
     """Takes a literal sentence and its values: `RvcError("{name} is empty.", name=path.name)`."""
@@ -81,5 +91,5 @@ def _explain_os_error(error: OSError) -> Message:
     return message(
         "{path} cannot be used: {cause}. Check the path and its permissions, or choose another.",
         path=error.filename,
-        cause=error.strerror,
+        cause=_OS_CAUSES.get(error.errno, error.strerror),
     )

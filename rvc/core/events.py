@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rvc.i18n import Message, message
+from rvc.i18n import Message, message, t
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,7 @@ class Progress:
     done: float = 0
     total: float = 0
     detail: str = ""
+    unit: str = ""  # a literal label for a `detail` that counts, such as "Epoch"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ Report = Callable[[Event], None]
 
 def notice(template: str, /, **values: object) -> Notice:
     return Notice(message(template, **values))
+
+
+def worded_detail(progress: Progress) -> str:
+    return f"{t(progress.unit)} {progress.detail}" if progress.unit else progress.detail
 
 
 def silent(event: Event) -> None:

@@ -6,6 +6,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from rvc.core.errors import SettingsError
+from rvc.core.validation import cause_of
+from rvc.i18n import message
 
 AudioFormat = Literal["wav", "flac", "mp3", "m4a", "ogg", "opus"]
 PitchMethod = Literal["auto", "rmvpe", "fcpe", "crepe", "harvest", "dio", "pm"]
@@ -43,7 +45,7 @@ class Settings(BaseModel):
                 "{name} cannot be {value}: {cause}.",
                 name=name,
                 value=repr(problem["input"]),
-                cause=problem["msg"],
+                cause=cause_of(problem),
             ) from None
 
     def changed(self, **values: Any) -> Self:
@@ -140,5 +142,5 @@ class ConversionSettings(Settings):
     @classmethod
     def _refuse_low_rates(cls, rate: int) -> int:
         if 0 < rate < MIN_OUTPUT_RATE_HZ:
-            raise ValueError(f"use 0, or at least {MIN_OUTPUT_RATE_HZ}")
+            raise ValueError(message("use 0, or at least {limit}", limit=MIN_OUTPUT_RATE_HZ))
         return rate

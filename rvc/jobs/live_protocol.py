@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from rvc.core.errors import SettingsError
 from rvc.core.live_settings import LiveSettings
+from rvc.core.validation import cause_of
 
 MAX_MESSAGE_BYTES = 1 << 20
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length
@@ -49,7 +50,7 @@ def parse_request(text: str) -> Start | Change | Record:
         raise SettingsError(
             "That message cannot be understood ({where}: {cause}).",
             where=".".join(map(str, problem["loc"])) or "JSON",
-            cause=problem["msg"],
+            cause=cause_of(problem),
         ) from None
     if not isinstance(request, Record):
         for name in _NOT_OFFERED:

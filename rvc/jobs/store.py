@@ -100,6 +100,7 @@ class Job:
             line["outcome"] = event.data
         else:
             line["progress"] = [event.stage, float(event.done), float(event.total), event.detail]
+            line["progress"].append(event.unit)
         with (self.folder / "events.jsonl").open("a", encoding="ascii") as file:
             file.write(json.dumps(line, default=os.fspath) + "\n")
 

@@ -40,7 +40,7 @@ class _Recorder:
             self._stage, self._recorded_at = event.stage, now
         if is_new or now - self._logged_at > _LOG_EVERY_SECONDS:
             share = f"{event.done / event.total:.0%}" if event.total else ""
-            _log(" ".join(filter(None, [event.stage, share, event.detail])))
+            _log(" ".join(filter(None, [event.stage, share, event.unit, event.detail])))
             self._logged_at = now
         if not self._stopped and self._job.stop_requested_at is not None:
             self._stopped = True

@@ -1,6 +1,6 @@
 """Form controls made from settings models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +9,17 @@ import gradio as gr
 from rvc.core.devices import list_devices
 from rvc.core.fields import FieldSpec, describe
 from rvc.core.settings import Settings
-from rvc.i18n import t
+from rvc.i18n import mark, t
 
 # What a handler gets when its inputs are a set: each component's value.
 Inputs = Mapping[Any, Any]
 
 _LONGEST_SLIDER = 1000
+# Choices that are words. Any other is a name, such as rmvpe or a user's file, and stays as it is.
+_WORDS = {
+    mark("auto"), mark("off"), mark("speech"), mark("singing"), mark("exact"), mark("light"),
+    mark("full"), mark("small"),
+}  # fmt: skip
 
 
 class Form:
@@ -47,13 +52,20 @@ class Form:
         return {name: value for name, value in values.items() if value not in (None, "")}
 
 
+def _labelled(choices: Sequence[Any]) -> list[Any]:
+    """Translate the labels and keep the values."""
+    words = _WORDS if "full" in choices else _WORDS - {"small"}  # Whisper has a model called small
+    return [(t(choice), choice) if choice in words else choice for choice in choices]
+
+
 def _control(field: FieldSpec, overrides: dict[str, Any]) -> Any:
     if field.type is Path:
         return gr.File(**{"label": t(field.label), "height": 120, **overrides})
     options = {"label": t(field.label), "info": t(field.help), "value": field.default}
     options |= {"interactive": True, **overrides}
     if field.choices or "choices" in options:
-        return gr.Dropdown(**{"choices": list(field.choices), "filterable": False, **options})
+        options["choices"] = _labelled(options.get("choices", field.choices))
+        return gr.Dropdown(**{"filterable": False, **options})
     if field.type is bool:
         return gr.Checkbox(**options)
     if field.type is str:

@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, explain
-from rvc.core.events import clock
+from rvc.core.events import clock, worded_detail
 from rvc.core.task import Task
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
@@ -137,7 +137,7 @@ def _progress(status: JobStatus, phase: str) -> str:
     elif progress is None:
         parts = [t("Starting…")]
     else:
-        parts = [t(progress.stage), progress.detail]
+        parts = [t(progress.stage), worded_detail(progress)]
         if progress.total:
             value = f' value="{progress.done / progress.total:.3f}"'
             parts.append(f"{progress.done / progress.total:.0%}")

@@ -104,5 +104,5 @@ class SeparationForm:
             facts.append(f"SDR {model.published_sdr_db:.1f} dB")
         if not model.is_here(self._studio.workspace):
             facts.append(t("{megabytes} MB download", megabytes=model.megabytes))
-        facts.append(model.licence or t("no licence stated"))
+        facts.append(t(model.licence) if model.licence else t("no licence stated"))
         return " · ".join(facts)

@@ -62,8 +62,9 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     choose(page, "Network size", "small")
     page.locator("#train-button").click()
     status = page.locator(".rvc-job-train").first
-    expect(page.locator("#train-check")).to_contain_text("in 3 clips from 3 files")
+    expect(page.locator("#train-check")).to_contain_text("Clips: 3. Files: 3.")
     expect(page.locator("#train-curves canvas, #train-curves svg.marks").first).to_be_visible()
+    expect(page.locator("#train-legend")).to_contain_text("Spectrum (mel)")
 
     page.reload()
     open_tab(page, "Train")

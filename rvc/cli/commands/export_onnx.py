@@ -23,5 +23,5 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     task = ExportOnnx.of(**given(options, ExportOnnx))
     result = task.run(Workspace.locate(options.workspace), console.report)
-    console.say(f"It matches torch to {result['snr_db']:.0f} dB.")
+    console.say(console.t("It matches torch to {snr:.0f} dB.", snr=result["snr_db"]))
     console.result(result, "\n".join(result["outputs"]))

@@ -63,11 +63,16 @@ def run(options: argparse.Namespace, console: Console) -> None:
 
     def show(meters: "Meters") -> None:
         summary.update(delay_ms=round(1000 * meters.delay_seconds), dropouts=meters.dropouts)
-        levels = f"in {meters.block.input_db:4.0f} dB, out {meters.block.output_db:4.0f} dB"
-        detail = f"{levels}, delay {summary['delay_ms']} ms, {meters.dropouts} dropouts"
+        detail = console.t(
+            "in {heard:4.0f} dB, out {played:4.0f} dB, delay {delay_ms} ms, dropouts {dropouts}",
+            heard=meters.block.input_db,
+            played=meters.block.output_db,
+            **summary,
+        )
         console.report(Progress("Live:", detail=detail))
 
-    console.say(f"{source.name} → {sink.name}, in blocks of {summary['block_ms']} ms")
+    route = f"{source.name} → {sink.name}"
+    console.say(console.t("{route}, in blocks of {ms} ms", route=route, ms=summary["block_ms"]))
     for name in ("SIGTERM", "SIGHUP"):  # A closed terminal must not cost the recording.
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.default_int_handler)

@@ -35,7 +35,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
         try:
             asset.fetch(workspace, console.report)
         except ModelUnavailableError as error:
-            console.say(f"Error: {error}")
+            console.say(console.t("Error: {cause}", cause=error.message))
             failed = True
     states = model_states(EVERY.values() if options.all else assets, workspace)
     console.result({"models": states}, "\n".join(map(_describe, states)))

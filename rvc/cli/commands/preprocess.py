@@ -26,4 +26,4 @@ def run(options: argparse.Namespace, console: Console) -> None:
         "warnings": list(map(str, check.warnings)),
         "skipped": {name: str(cause) for name, cause in check.skipped.items()},
     }
-    console.result(facts, str(check))
+    console.result(facts, "\n".join(map(console.t, check.lines())))

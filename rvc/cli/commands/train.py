@@ -39,7 +39,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
     with opened(options, console) as training:
         if options.estimate:
             estimate = training.estimate(**settings)
-            console.result(asdict(estimate), str(estimate))
+            console.result(asdict(estimate), console.t(estimate.message))
         elif options.saves:
             _list_saves(training, console)
         else:
@@ -110,4 +110,4 @@ def _list_saves(training: Training, console: Console) -> None:
         f"{'best' if s.is_best else '':4}  {s.files.preview}"
         for s in saves
     ]
-    console.result({"saves": rows}, "\n".join(lines) or "No saves yet.")
+    console.result({"saves": rows}, "\n".join(lines) or console.t("No saves yet."))

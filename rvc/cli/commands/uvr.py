@@ -59,7 +59,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
             options.port,
             device,
             settings.half,
-            lambda url: console.say(f"Serving at {url}"),
+            lambda url: console.say(console.t("Serving at {url}", url=url)),
         )
     elif options.input:
         fields = stem_folders(options.output, workspace) | given(options, Separate)

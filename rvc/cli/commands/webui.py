@@ -21,13 +21,13 @@ def run(options: argparse.Namespace, console: Console) -> None:
     from rvc.ui.server import serve_page
 
     def announce(url: str) -> None:
-        console.say(f"RVC Studio is running at {url} (Ctrl+C ends it)")
+        console.say(console.t("RVC Studio is running at {url} (Ctrl+C ends it)", url=url))
         if not options.noautoopen:
             import webbrowser
 
             webbrowser.open(url)
 
-    console.say("Starting RVC Studio…")
+    console.say(console.t("Starting RVC Studio…"))
     serve_page(
         Workspace.locate(options.workspace), options.host, options.port, build_page, announce
     )

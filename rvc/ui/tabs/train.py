@@ -177,7 +177,7 @@ def _standing(name: str, studio: Studio) -> str:
                     epoch=epoch,
                 )
             if saves[-1].epoch >= epochs:
-                return t("Trained for {epoch} epochs. Raise Epochs to train further.", epoch=epoch)
+                return t("Trained to epoch {epoch}. Raise Epochs to train further.", epoch=epoch)
             return t(
                 "Saved at epoch {epoch} of {epochs}. Training goes on from there.",
                 epoch=epoch,

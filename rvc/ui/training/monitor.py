@@ -1,6 +1,7 @@
 """What an experiment has so far: its dataset check, its curves, and its saves to hear and take."""
 
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,12 @@ from rvc.train.dataset_check import check_dataset
 from rvc.train.experiment import Experiment
 from rvc.train.metrics import VALIDATION, metrics_path, read_metrics
 from rvc.train.saves import Save, find_save, list_saves, publish
-from rvc.ui.markup import paragraph, table
+from rvc.ui.markup import paragraph, table, text
 from rvc.ui.studio import Studio, voice_news
 
 _POINTS_PER_CURVE = 200
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 
 
 class Monitor:
@@ -53,8 +56,10 @@ class Monitor:
             axes = {"x": "epoch", "y": "value", "x_title": t("Epoch")}
             self._losses = gr.LinePlot(
                 label=t("Losses: spectrum should fall, then level off"), color="curve",
-                y_title=" ", color_title=" ", height=330, **axes,
+                y_title=" ", colors_in_legend=[], height=330, **axes,
             )  # fmt: skip
+            # Our own, because the plot's cannot wrap, and long labels would run out of its box.
+            self._legend = gr.HTML(elem_id="train-legend")
             self._distance = gr.LinePlot(
                 label=t("Distance at each save"), y_title=" ", height=280, **axes
             )
@@ -67,7 +72,7 @@ class Monitor:
 
     def refresh_on(self, *triggers: Any) -> None:
         outputs = [self._drawn, self._check_box, self._check, self._curves_box, self._losses]
-        outputs += [self._distance, self._saves_box, self._save, *self._heard]
+        outputs += [self._legend, self._distance, self._saves_box, self._save, *self._heard]
         inputs = [self._name, self._drawn, self._save]
         gr.on(
             triggers, self._refresh, inputs, outputs, show_progress="hidden",
@@ -114,10 +119,12 @@ class Monitor:
         if not rows:
             return {self._curves_box: gr.update(visible=False)}
         labels = {name: t(label) for name, label in experiment.kind.curves.items()}
+        colours = dict(zip(labels.values(), cycle(_COLOURS)))
         distance = _curves(rows, {VALIDATION: ""})
         return {
             self._curves_box: gr.update(visible=True),
-            self._losses: _curves(rows, labels),
+            self._losses: gr.update(value=_curves(rows, labels), color_map=colours),
+            self._legend: _legend(colours),
             self._distance: gr.update(value=distance, visible=len(distance) > 1),
         }
 
@@ -175,6 +182,14 @@ def _curves(rows: list[dict[str, float]], labels: dict[str, str]) -> pd.DataFram
         groups = np.array_split(pairs, min(len(pairs), _POINTS_PER_CURVE)) if len(pairs) else []
         points += [(*group.mean(axis=0).round(4), label) for group in groups]
     return pd.DataFrame(points, columns=["epoch", "value", "curve"])
+
+
+def _legend(colours: dict[str, str]) -> str:
+    entries = "".join(
+        f'<span><span style="color: {colour}" aria-hidden="true">━━</span> {text(label)}</span>'
+        for label, colour in colours.items()
+    )
+    return f'<div style="display: flex; flex-wrap: wrap; gap: 0 1.25rem">{entries}</div>'
 
 
 def _changed_at(path: Path) -> int | None:

@@ -159,7 +159,7 @@ def _recordings(status: JobStatus) -> list[SlicedRecording]:
 
 def _summary(status: JobStatus) -> str:
     return t(
-        "{count} clips are in {path}. Listen, and leave out any bad ones.",
+        "Clips in {path}: {count}. Listen, and leave out any bad ones.",
         count=status.result["clips"],
         path=status.settings["output"],
     )

@@ -119,7 +119,7 @@ def _timed_words(clip: Transcript) -> str:
 
 def _summary(status: JobStatus) -> str:
     return t(
-        "{clips} clips were heard, {silent} of them without speech. The list is {path}.",
+        "Clips heard: {clips}. Without speech: {silent}. The list is {path}.",
         clips=status.result["clips"],
         silent=len(status.result["without_speech"]),
         path=status.result["outputs"][0],
