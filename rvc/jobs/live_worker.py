@@ -20,7 +20,7 @@ from rvc.core.files import free_path
 from rvc.core.live_settings import LiveSettings
 from rvc.core.processes import ProcessId, end_with
 from rvc.core.workspace import Workspace
-from rvc.i18n import t
+from rvc.i18n import Message, speaking, t
 from rvc.jobs.live_protocol import Change, Record, Start, parse_request, read_frame, write_frame
 
 if TYPE_CHECKING:
@@ -124,9 +124,15 @@ class LiveWorker:
 
     def _report(self, event: Event) -> None:
         if isinstance(event, Progress):
-            self.send(type="progress", text=t(event.stage))
+            self.send(type="progress", text=_worded(event.stage))
         elif isinstance(event, Notice):
-            self.send(type="notice", text=t(event.message))
+            self.send(type="notice", text=_worded(event.message))
+
+
+def _worded(text: str | Message) -> str:
+    """In the language of whoever connected."""
+    with speaking(os.environ.get("RVC_LANGUAGE", "")):
+        return t(text)
 
 
 def main() -> None:
@@ -138,7 +144,7 @@ def main() -> None:
     try:
         worker.run(device)
     except Exception as error:
-        worker.send(type="error", text=t(explain(error)))
+        worker.send(type="error", text=_worded(explain(error)))
         if not isinstance(error, RvcError):
             traceback.print_exc()
     os._exit(0)  # without waiting for a voice that is still loading
