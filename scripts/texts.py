@@ -1,6 +1,6 @@
 """Find every text for users in the source, and keep i18n/locale/*.json in step with it.
 
-    python scripts/texts.py missing [CODE...]   print `number<TAB>English` for each text to translate
+    python scripts/texts.py missing [CODE...]   print `number<TAB>English` for each that is lacking
     python scripts/texts.py merge FILE...       add `[code]` sections of `number<TAB>translation`
     python scripts/texts.py prune               drop translations of texts that are gone
     python scripts/texts.py check               report what the test would

@@ -34,15 +34,17 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
-    findings = []
+    findings, lines = [], []
     for name, optional, probe in _checks(Workspace.locate(options.workspace)):
         console.report(Progress("Checking"))
         try:
             status, detail = "ok", probe()
+            shown = detail
         except Exception as error:
             status, detail = "note" if optional else "problem", str(explain(error))
+            shown = console.t(explain(error))
         findings.append({"name": name, "status": status, "detail": detail})
-    lines = (f"{each['status']:8}{each['name']:14}{each['detail']}" for each in findings)
+        lines.append(f"{status:8}{name:14}{shown}")
     console.result({"checks": findings}, "\n".join(lines))
     return int(any(each["status"] == "problem" for each in findings))
 
