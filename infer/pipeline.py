@@ -1,5 +1,6 @@
 """One conversion, for every kind of voice: pitch, segments, rendering, level and length."""
 
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ class Pipeline:
         self.voice, self.settings, self.chunking = renderer.info, settings, chunking
         check_speaker(self.voice, settings.speaker)
         self._device = runtime.device
+        self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
+        self._lap_began = 0.0
         self._curve = read_pitch_file(settings.pitch_file) if settings.pitch_file else None
         self._render = renderer.prepare(settings, report)
         self._tracker = None
@@ -68,7 +71,9 @@ class Pipeline:
         """Convert 16 kHz audio. The result is exactly as long as the recording's source."""
         audio = condition(recording.audio)
         with torch.inference_mode(), self._arithmetic():
+            self._lap_began = time.perf_counter()
             pitch = self._follow_pitch(audio, report)
+            self._lap("pitch")
             segments = self._render_segments(recording.audio, audio, pitch, report)
             rendered = Spool.of(segments, self.voice.sample_rate)
         context = self.chunking.context_frames
@@ -99,8 +104,13 @@ class Pipeline:
         total = plan[-1].stop
         audible = np.pad(audible_frames(unfiltered, total), context, mode="edge")
         for number, frames in enumerate(plan):
+            # A renderer first reports when it has the features.
+            stages = iter(("rendering", "features"))
 
-            def advance(share: float, frames: range = frames) -> None:
+            def advance(
+                share: float, frames: range = frames, stages: Iterator[str] = stages
+            ) -> None:
+                self._lap(next(stages, "rendering"))
                 report(Progress("Converting", frames.start + share * len(frames), total))
 
             advance(0)
@@ -117,7 +127,12 @@ class Pipeline:
                 advance=advance,
             )
             yield self._render_segment(segment)
+        self._lap("rendering")
         report(Progress("Converting", total, total))
+
+    def _lap(self, stage: str) -> None:
+        began, self._lap_began = self._lap_began, time.perf_counter()
+        self.timings[stage] += self._lap_began - began
 
     def _render_segment(self, segment: Segment) -> Samples:
         keep = segment.keep

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 
 from rvc.core.base_models import ENCODERS
+from rvc.core.confinement import is_allowed
 from rvc.core.devices import torch_device
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report, silent
@@ -76,7 +77,7 @@ class Runtime:
     def _encoder_path(self, name: str, report: Report) -> Path:
         if name in ENCODERS:
             return ENCODERS[name].fetch(self.workspace, report)
-        if name and Path(name).exists():
+        if name and is_allowed(Path(name)) and Path(name).exists():
             return Path(name)
         raise VoiceError(
             "There is no encoder called {name}. Choose one of {choices}, or a folder.",

@@ -16,6 +16,7 @@ from rvc.core.files import StrPath, refuse_overwriting
 from rvc.core.live_settings import LiveSettings
 from rvc.core.settings import AudioFormat, ConversionSettings
 from rvc.core.voice_info import VoiceInfo
+from rvc.core.voice_settings import fill_in, read_settings, settings_path, write_settings
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.infer.pipeline import Pipeline, Pitch
 from rvc.infer.rendering import Renderer
@@ -28,7 +29,14 @@ if TYPE_CHECKING:
 class Result:
     """Converted audio. A long one stays on disk until `samples` is read."""
 
-    def __init__(self, audio: Spool, pitch: Pitch, notices: list[str], source: Path | None) -> None:
+    def __init__(
+        self,
+        audio: Spool,
+        pitch: Pitch,
+        notices: list[str],
+        source: Path | None,
+        timings: dict[str, float],
+    ) -> None:
         self._audio = audio
         self._pitch = pitch
         self._source = source
@@ -36,6 +44,7 @@ class Result:
         self.seconds = audio.seconds
         self.semitones = pitch.semitones
         self.notices = notices
+        self.timings = timings
 
     @property
     def samples(self) -> Samples:
@@ -62,6 +71,14 @@ class Voice:
     def info(self) -> VoiceInfo:
         return self._renderer.info
 
+    @property
+    def saved_settings(self) -> dict[str, Any]:
+        return read_settings(settings_path(self.info.path, self._runtime.workspace))
+
+    def save_settings(self, **settings: Any) -> None:
+        """Replace the settings that this voice starts from. With none given, forget them."""
+        write_settings(settings_path(self.info.path, self._runtime.workspace), settings)
+
     def __repr__(self) -> str:
         return f"<{self.info.kind} voice {self.info.name!r}, {self.info.sample_rate} Hz>"
 
@@ -75,9 +92,9 @@ class Voice:
     ) -> Result:
         """Convert a file, or a pair of samples and their rate.
 
-        Keyword arguments are fields of `ConversionSettings`, and override `settings`.
+        Keyword arguments are fields of `ConversionSettings`, and override `settings`. Without
+        `settings`, the voice's saved ones fill in the rest.
         """
-        chosen = (settings or ConversionSettings()).changed(**changes)
         notices: list[str] = []
 
         def listen(event: Event) -> None:
@@ -85,13 +102,15 @@ class Voice:
                 notices.append(str(event))
             report(event)
 
+        if settings is None:
+            changes = fill_in(changes, self.saved_settings, listen)
+        chosen = (settings or ConversionSettings()).changed(**changes)
         report(Progress("Reading the recording"))
         recording = _read(source)
-        audio, pitch = Pipeline(self._renderer, self._runtime, chosen, listen).run(
-            recording, listen
-        )
+        pipeline = Pipeline(self._renderer, self._runtime, chosen, listen)
+        audio, pitch = pipeline.run(recording, listen)
         path = None if isinstance(source, tuple) else Path(source).expanduser().absolute()
-        return Result(audio, pitch, notices, path)
+        return Result(audio, pitch, notices, path, pipeline.timings)
 
     def stream(
         self,

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from rvc.infer.loading import load_voice
     from rvc.infer.voice import Result, Voice
     from rvc.train.settings import TrainingSettings
-    from rvc.workflows.add_voice import import_voice
     from rvc.workflows.batch import convert_batch
+    from rvc.workflows.community.exporting import export_voice
+    from rvc.workflows.community.hub_voices import HubVoice, search_voices
+    from rvc.workflows.community.importing import import_voice
     from rvc.workflows.cover.task import make_cover
     from rvc.workflows.export_onnx import export_onnx
     from rvc.workflows.separate import separate
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ConversionSettings": "rvc.core.settings",
+    "HubVoice": "rvc.workflows.community.hub_voices",
     "Notice": "rvc.core.events",
     "Progress": "rvc.core.events",
     "Result": "rvc.infer.voice",
@@ -45,11 +48,13 @@ _HOMES = {
     "convert_batch": "rvc.workflows.batch",
     "edit_voice": "rvc.workflows.voice_tools",
     "export_onnx": "rvc.workflows.export_onnx",
+    "export_voice": "rvc.workflows.community.exporting",
     "extract_voice": "rvc.workflows.voice_tools",
-    "import_voice": "rvc.workflows.add_voice",
+    "import_voice": "rvc.workflows.community.importing",
     "load_voice": "rvc.infer.loading",
     "make_cover": "rvc.workflows.cover.task",
     "merge_voices": "rvc.workflows.voice_tools",
+    "search_voices": "rvc.workflows.community.hub_voices",
     "separate": "rvc.workflows.separate",
     "slice_audio": "rvc.workflows.training",
     "transcribe": "rvc.workflows.transcribe",
@@ -57,6 +62,7 @@ _HOMES = {
 
 __all__ = [
     "ConversionSettings",
+    "HubVoice",
     "Notice",
     "Progress",
     "Result",
@@ -69,11 +75,13 @@ __all__ = [
     "convert_batch",
     "edit_voice",
     "export_onnx",
+    "export_voice",
     "extract_voice",
     "import_voice",
     "load_voice",
     "make_cover",
     "merge_voices",
+    "search_voices",
     "separate",
     "slice_audio",
     "transcribe",

@@ -6,6 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from rvc.core.checkpoints import check_not_newer
 from rvc.core.files import write_text
 from rvc.train.errors import TrainingError
 
@@ -20,7 +21,7 @@ class Record(BaseModel):
         """Return None if the file does not exist."""
         try:
             contents = json.loads(path.read_bytes())
-            check_format_version(contents["format_version"], path)
+            check_not_newer(path, contents["format_version"], FORMAT_VERSION, TrainingError)
             return cls.model_validate(contents)
         except FileNotFoundError:
             return None
@@ -33,8 +34,3 @@ class Record(BaseModel):
     def write(self, path: Path) -> None:
         # Not pydantic's own JSON, which refuses file names that are not valid Unicode.
         write_text(path, json.dumps(self.model_dump(), default=str))
-
-
-def check_format_version(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise TrainingError("{path} was saved by a newer RVC Studio. Update to use it.", path=path)

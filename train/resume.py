@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from rvc.core.checkpoints import damaged, load_checkpoint, save_checkpoint
+from rvc.core.checkpoints import check_not_newer, damaged, load_checkpoint, save_checkpoint
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report, notice
 from rvc.infer.classic.voice_file import OUR_KEY
@@ -17,7 +17,7 @@ from rvc.train.errors import TrainingError
 from rvc.train.experiment import Experiment
 from rvc.train.kinds import Trainer
 from rvc.train.position import Position
-from rvc.train.records import FORMAT_VERSION, check_format_version
+from rvc.train.records import FORMAT_VERSION
 from rvc.train.saves import list_saves
 
 STATES_KEPT = 2  # so that there is one to fall back on
@@ -100,7 +100,7 @@ def _restore(experiment: Experiment, trainer: Trainer, number: int) -> Position:
         raise VoiceError("{name} and its partner come from different runs.", name=path.name)
     try:
         if ours:
-            check_format_version(ours["format_version"], path)
+            check_not_newer(path, ours["format_version"], FORMAT_VERSION, TrainingError)
         position = Position(**ours["position"]) if ours else _webui_position(main, number)
         if not all(tensor.isfinite().all() for tensor in _tensors(states)):
             raise damaged(path)

@@ -11,7 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from rvc.core.assets import Asset
+from rvc.core.confinement import is_allowed
 from rvc.core.devices import list_devices
+from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, silent
 from rvc.core.workspace import Workspace
@@ -82,7 +84,8 @@ def _entry(
     def asset(remote: PurePosixPath) -> Asset:
         home, *others = (f"{folder}/{saved_as or remote.name}" for folder in FOLDERS)
         elsewhere = (*others, f"{FOLDERS[1]}/{remote}")
-        return Asset(name, "Separation", source, (str(remote),), home, megabytes, elsewhere)
+        named = tuple((setting, saved_as or remote.name) for setting in SEPARATOR_FOLDERS)
+        return Asset(name, "Separation", source, (str(remote),), home, megabytes, elsewhere, named)
 
     remotes = [weights, weights.with_suffix(".yaml")] if architecture == "RoFormer" else [weights]
     return Model(name, purpose, architecture, tuple(map(asset, remotes)), sdr_db, licence, mdx)
@@ -154,8 +157,8 @@ CATALOGUE = (
 
 def list_models(workspace: Workspace) -> dict[str, Model]:
     models = {model.name: model for model in CATALOGUE}
-    for folder in FOLDERS:
-        for path in sorted((workspace.assets / folder).glob("[!.]*")):
+    for folder in (*named_places(*SEPARATOR_FOLDERS), *(workspace.assets / f for f in FOLDERS)):
+        for path in sorted(folder.glob("[!.]*")):
             if path.suffix.lower() in _ARCHITECTURES and path.is_file():
                 models.setdefault(path.stem, _brought(path))
     return models
@@ -170,7 +173,7 @@ def choose_model(step: str, workspace: Workspace, device: str = "auto") -> Model
         suitable = (m for m in models.values() if m.purpose == step and _is_ready(m, workspace))
         return min(suitable, key=lambda m: (not m.is_here(workspace), m.architecture == slow))
     path = Path(step).expanduser()
-    if path.suffix.lower() in _ARCHITECTURES and path.is_file():
+    if path.suffix.lower() in _ARCHITECTURES and is_allowed(path) and path.is_file():
         return _brought(path.absolute(), models.get(path.stem))
     if found := models.get(step) or models.get(path.stem):
         return found

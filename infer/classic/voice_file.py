@@ -11,7 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rvc.core.checkpoints import damaged, load_checkpoint, safetensors_metadata, save_checkpoint
+from rvc.core.checkpoints import (
+    check_not_newer,
+    damaged,
+    load_checkpoint,
+    safetensors_metadata,
+    save_checkpoint,
+)
 from rvc.core.errors import VoiceError
 from rvc.core.voice_info import PitchRange
 from rvc.infer.classic.architecture import check_vocoder, read_architecture
@@ -44,7 +50,7 @@ class VoiceFile:
         check_vocoder(weights, fields.get("vocoder"), path.name)
         try:
             ours = dict(fields.get(OUR_KEY) or {})
-            check_format_version(ours, path)
+            check_not_newer(path, ours.get("format_version", 1), FORMAT_VERSION)
             stored_range = ours.get("pitch_range")
             return cls(
                 config=read_architecture(weights, fields.get("config"), path.name),
@@ -113,10 +119,3 @@ def _from_json(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
-
-
-def check_format_version(ours: Mapping[str, Any], path: Path) -> None:
-    if ours.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise VoiceError(
-            "{name} was saved by a newer RVC Studio. Update to open it.", name=path.name
-        )

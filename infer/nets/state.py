@@ -1,5 +1,6 @@
 """Tensors by name: weight-norm spellings, and strict loading."""
 
+import re
 from collections.abc import Mapping
 
 import torch
@@ -13,6 +14,9 @@ _SPELLINGS = {
     ".parametrizations.weight.original0": ".weight_g",
     ".parametrizations.weight.original1": ".weight_v",
 }
+
+
+_NORMED = re.compile(r"(dec\.(ups|resblocks)|flow\.flows\.\d+\.enc)\..*\.weight")
 
 
 def classic_spelling(state: Mapping[str, Tensor]) -> State:
@@ -40,6 +44,15 @@ def fold_weight_norm(state: Mapping[str, Tensor]) -> State:
             if norm.shape == magnitude.shape:
                 folded[stem] = direction * (magnitude / norm)
     return folded
+
+
+def unfold_weight_norm(state: Mapping[str, Tensor]) -> State:
+    """Make pairs again of folded weights, which RVC's own programs would silently skip."""
+    unfolded = dict(state)
+    for name in filter(_NORMED.fullmatch, state):
+        weight = unfolded[f"{name}_v"] = unfolded.pop(name)
+        unfolded[f"{name}_g"] = torch.linalg.vector_norm(weight.float(), dim=(1, 2), keepdim=True)
+    return unfolded
 
 
 def check_fits(network: nn.Module, state: Mapping[str, Tensor], file_name: str) -> None:

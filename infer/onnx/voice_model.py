@@ -12,12 +12,12 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from rvc.core.checkpoints import damaged
+from rvc.core.checkpoints import check_not_newer, damaged
 from rvc.core.errors import VoiceError
 from rvc.core.onnx_sessions import open_session
 from rvc.core.voice_info import PitchRange, VoiceInfo
 from rvc.core.voice_library import find_index
-from rvc.infer.classic.voice_file import OUR_KEY, STANDARD_ENCODER, check_format_version
+from rvc.infer.classic.voice_file import FORMAT_VERSION, OUR_KEY, STANDARD_ENCODER
 from rvc.infer.nets.config import FEATURE_WIDTHS
 from rvc.infer.pitch.track import Track, coarse_pitch
 
@@ -90,7 +90,7 @@ def _describe(model: Any, path: Path) -> VoiceInfo:
     ]
     table = next((each for each in graph.initializer if each.name.endswith("emb_g.weight")), None)
     ours = json.loads({each.key: each.value for each in model.metadata_props}.get(OUR_KEY, "{}"))
-    check_format_version(ours, path)
+    check_not_newer(path, ours.get("format_version", 1), FORMAT_VERSION)
     width = _size(graph.input[0], 2)
     return VoiceInfo(
         name=path.stem,

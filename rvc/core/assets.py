@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from rvc.core.environment import named_places
 from rvc.core.errors import ModelUnavailableError
 from rvc.core.events import Report, silent
 from rvc.core.workspace import Workspace
@@ -21,18 +22,21 @@ class Asset:
     path: str
     megabytes: int  # roughly, for the user's information
     other_paths: tuple[str, ...] = ()  # where other tools keep the same model
+    named_by: tuple[tuple[str, str], ...] = ()  # names in `.env`, each with the path below it
 
     def find(self, workspace: Workspace) -> Path | None:
-        places = (workspace.assets / path for path in (self.path, *self.other_paths))
-        return next(filter(_is_complete, places), None) or self._in_hub_cache()
+        places = [place / path for name, path in self.named_by for place in named_places(name)]
+        places += [workspace.assets / path for path in (self.path, *self.other_paths)]
+        return next(filter(is_complete, places), None) or self._in_hub_cache()
 
     def fetch(self, workspace: Workspace, report: Report = silent) -> Path:
         """Return the model's place, downloading what is missing."""
-        if found := self.find(workspace):
-            return found
+        return self.find(workspace) or self.download(workspace.assets, report)
+
+    def download(self, assets: Path, report: Report) -> Path:
         from rvc.core.downloads import DownloadFailed, download, hub_url
 
-        home = workspace.assets / self.path
+        home = assets / self.path
         for file in self.files:
             target = home if len(self.files) == 1 else home / PurePosixPath(file).name
             try:
@@ -70,5 +74,5 @@ def folder_weights(folder: Path) -> Path | None:
     return next((folder / name for name in _FOLDER_WEIGHTS if (folder / name).is_file()), None)
 
 
-def _is_complete(path: Path) -> bool:
+def is_complete(path: Path) -> bool:
     return path.is_file() or ((path / "config.json").is_file() and bool(folder_weights(path)))

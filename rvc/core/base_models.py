@@ -20,6 +20,7 @@ CONTENTVEC = Asset(
     path="hubert_base",
     megabytes=190,
     other_paths=("hubert", "hubert/hubert_base.pt", "hubert_base/hubert_base.pt", "hubert_base.pt"),
+    named_by=(("hubert_path", ""),),
 )
 RMVPE = Asset(
     name="rmvpe",
@@ -28,6 +29,7 @@ RMVPE = Asset(
     files=("rmvpe.pt",),
     path="rmvpe/rmvpe.pt",
     megabytes=181,
+    named_by=(("rmvpe_root", "rmvpe.pt"),),
 )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rvc.core.errors import VoiceError, is_out_of_memory
+from rvc.core.errors import RvcError, VoiceError, is_out_of_memory
 from rvc.core.files import atomic_write
 
 _MAX_HEADER_BYTES = 100 << 20
@@ -103,9 +103,11 @@ def _is_archive_of_voices(path: Path) -> bool:
         return False
 
 
-def check_not_newer(path: Path, version: int, supported: int) -> None:
+def check_not_newer(
+    path: Path, version: int, supported: int, error: type[RvcError] = VoiceError
+) -> None:
     if version > supported:
-        raise VoiceError(
+        raise error(
             "{name} was made by a newer RVC Studio (format {version}; this one reads up to "
             "{supported}). Update RVC Studio.",
             name=path.name,

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -20,6 +22,10 @@ _CHUNK_BYTES = 1 << 20
 class DownloadFailed(Exception):
     """Holds the bare cause. The caller knows what the file is for, and explains."""
 
+    @classmethod
+    def of_strange_answer(cls) -> "DownloadFailed":
+        return cls(message("the answer was not one of Hugging Face's"))
+
 
 @dataclass(frozen=True)
 class _Remote:
@@ -27,31 +33,46 @@ class _Remote:
     digest: str  # SHA-256 for large files, git's SHA-1 for small ones
 
 
+def hub_endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+
+
 def hub_url(repo: str, file: str) -> str:
     """`repo` is a Hugging Face repository, or the address of a folder elsewhere."""
     if repo.startswith("https://"):
         return f"{repo}/{quote(file)}"
-    endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    return f"{endpoint}/{repo}/resolve/main/{quote(file)}"
+    return f"{hub_endpoint()}/{repo}/resolve/main/{quote(file)}"
 
 
 def download(url: str, target: Path, report: Report) -> None:
     """Leave the whole, verified file at `target`, or a hidden part to resume from."""
+    with hub_client() as client:
+        remote = _describe(client, url)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(target.with_name(f".{target.name}.lock"))
+        while not _acquired(lock):
+            report(Progress("Waiting for another download", detail=target.name))
+        try:
+            if not target.exists():
+                _fetch_verified(client, url, remote, target, report)
+        finally:
+            lock.release()
+
+
+def remote_size(url: str) -> int:
+    with hub_client() as client:
+        return _describe(client, url).size or 0
+
+
+@contextmanager
+def hub_client() -> Iterator[httpx.Client]:
+    """Every failure of the network inside becomes a DownloadFailed."""
     if os.environ.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes", "on"):
         raise DownloadFailed(message("HF_HUB_OFFLINE is set"))
     try:
         # Without compression, sizes and ranges count the file's own bytes.
         with httpx.Client(timeout=_TIMEOUT, headers={"Accept-Encoding": "identity"}) as client:
-            remote = _describe(client, url)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(target.with_name(f".{target.name}.lock"))
-            while not _acquired(lock):
-                report(Progress("Waiting for another download", detail=target.name))
-            try:
-                if not target.exists():
-                    _fetch_verified(client, url, remote, target, report)
-            finally:
-                lock.release()
+            yield client
     except httpx.HTTPStatusError as error:
         raise DownloadFailed(f"HTTP {error.response.status_code}") from error
     except httpx.HTTPError as error:

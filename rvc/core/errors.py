@@ -18,6 +18,8 @@ _OS_CAUSES: dict[int | None, Message] = {
 class RvcError(Exception):
     """Takes a literal sentence and its values: `RvcError("{name} is empty.", name=path.name)`."""
 
+    code = "refused"  # for programs, which get it through the HTTP API
+
     def __init__(self, template: str, /, **values: object) -> None:
         self.message = Message(template, values)
         super().__init__(template)
@@ -29,25 +31,53 @@ class RvcError(Exception):
 class AudioError(RvcError):
     """A recording cannot be read or written."""
 
+    code = "bad_audio"
+
 
 class SettingsError(RvcError):
     """A setting is out of range, or does not suit the voice or the machine."""
+
+    code = "bad_request"
 
 
 class VoiceError(RvcError):
     """A voice or checkpoint is missing, damaged or of a kind that cannot be played."""
 
+    code = "bad_voice"
+
+
+class UnknownVoiceError(VoiceError):
+    code = "not_found"
+
+
+class VoiceExistsError(VoiceError):
+    code = "exists"
+
 
 class IncompatibleIndexError(RvcError):
     """A retrieval index is damaged or belongs to another voice."""
+
+    code = "bad_index"
 
 
 class ModelUnavailableError(RvcError):
     """A base model or an optional package is not here and cannot be fetched."""
 
+    code = "unavailable"
+
 
 class BusyError(RvcError):
     """Another process is working on the same files."""
+
+    code = "busy"
+
+
+class QueueFullError(BusyError):
+    code = "queue_full"
+
+
+class OutsideWorkspaceError(SettingsError):
+    code = "outside_workspace"
 
 
 class Stopped(BaseException):
@@ -70,6 +100,14 @@ def explain(error: BaseException) -> Message:
         kind=type(error).__name__,
         cause=str(error),
     )
+
+
+def code_of(error: BaseException) -> str:
+    if isinstance(error, RvcError):
+        return error.code
+    if is_out_of_memory(error):
+        return "out_of_memory"
+    return "disk_full" if isinstance(error, OSError) and is_disk_full(error) else "internal"
 
 
 def is_out_of_memory(error: BaseException) -> bool:

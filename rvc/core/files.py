@@ -11,9 +11,11 @@ import tempfile
 import time
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from rvc.core.confinement import allowed
 from rvc.core.errors import SettingsError
 
 StrPath = str | os.PathLike[str]
@@ -48,6 +50,15 @@ def atomic_path(target: Path) -> Iterator[Path]:
     finally:
         if partial.exists():
             partial.unlink()
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder that goes afterwards, or with the next one if we are killed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    _sweep_abandoned(parent)
+    with tempfile.TemporaryDirectory("", f"{PARTIAL_PREFIX}{os.getpid()}-", parent) as folder:
+        yield Path(folder)
 
 
 def patiently(action: Callable[[], T]) -> T:
@@ -132,18 +143,27 @@ def safe_name(text: str) -> str:
     return f"_{name}" if not name or _WINDOWS_DEVICE.fullmatch(name) else name
 
 
+def at_home(path: StrPath) -> Path:
+    """Expand a leading ~. Path.expanduser raises for a name such as ~draft.wav."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def typed_path(text: str, relative_to: Path = Path()) -> Path:
     """Read a path as people paste it: with the quotes of "Copy as path", or a leading ~."""
-    return (relative_to / Path(text.strip(" \r\n\t\"'\u202a\u202c")).expanduser()).absolute()
+    bare = text.strip(" \r\n\t\"'\u202a\u202c").replace("\0", "")
+    return allowed((relative_to / at_home(bare)).absolute())
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    """Yield `name`, `name (2)`, `name (3)`…"""
+    yield name
+    yield from (f"{name} ({number})" for number in count(2))
 
 
 def free_path(wanted: Path, taken: Container[Path] = ()) -> Path:
     """Return `wanted`, or else the first free one of `name (2).ext`, `name (3).ext`…"""
-    path, number = wanted, 1
-    while path.exists() or path in taken:
-        number += 1
-        path = wanted.with_name(f"{wanted.stem} ({number}){wanted.suffix}")
-    return path
+    paths = (wanted.with_name(stem + wanted.suffix) for stem in numbered_names(wanted.stem))
+    return next(path for path in paths if not path.exists() and path not in taken)
 
 
 def reserve_path(wanted: Path) -> Path:
@@ -166,4 +186,5 @@ def _sweep_abandoned(folder: Path) -> None:
 
         writer = partial.name.removeprefix(PARTIAL_PREFIX).partition("-")[0]
         if writer.isdigit() and not psutil.pid_exists(int(writer)):
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                shutil.rmtree(partial) if partial.is_dir() else partial.unlink()

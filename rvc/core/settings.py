@@ -1,11 +1,14 @@
 """Settings, declared once: forms, flags and job files take default, range and help from here."""
 
+import reprlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from rvc.core.errors import SettingsError
+from rvc.core.files import at_home
 from rvc.core.validation import cause_of
 from rvc.i18n import message
 
@@ -27,7 +30,7 @@ class Settings(BaseModel):
     def _expand_home(cls, value: object) -> object:
         if isinstance(value, tuple):
             return tuple(map(cls._expand_home, value))
-        return value.expanduser() if isinstance(value, Path) else value
+        return at_home(value) if isinstance(value, Path) else value
 
     @classmethod
     def of(cls, **values: Any) -> Self:
@@ -36,20 +39,24 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             problem = error.errors()[0]
-            name = ".".join(map(str, problem["loc"])) or cls.__name__
-            if problem["type"] == "extra_forbidden":
-                raise SettingsError("There is no setting called {name}.", name=name) from None
-            if problem["type"] == "missing":
-                raise SettingsError("The setting {name} is needed.", name=name) from None
-            raise SettingsError(
-                "{name} cannot be {value}: {cause}.",
-                name=name,
-                value=repr(problem["input"]),
-                cause=cause_of(problem),
-            ) from None
+            raise refusal(problem, ".".join(map(str, problem["loc"])) or cls.__name__) from None
 
     def changed(self, **values: Any) -> Self:
         return self.of(**{**dict(self), **values})
+
+
+def refusal(problem: Mapping[str, Any], name: str) -> SettingsError:
+    """Word one of pydantic's complaints about the setting `name`."""
+    if problem["type"] == "extra_forbidden":
+        return SettingsError("There is no setting called {name}.", name=name)
+    if problem["type"] == "missing":
+        return SettingsError("The setting {name} is needed.", name=name)
+    return SettingsError(
+        "{name} cannot be {value}: {cause}.",
+        name=name,
+        value=reprlib.repr(problem["input"]),
+        cause=cause_of(problem),
+    )
 
 
 class ConversionSettings(Settings):

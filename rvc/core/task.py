@@ -1,9 +1,11 @@
 """A heavy piece of work as data: the CLI runs it at once, and the app submits it as a job."""
 
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import BaseModel, Field, model_validator
 
+from rvc.core.confinement import allowed
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.events import Report
 from rvc.core.settings import Settings
@@ -26,6 +28,19 @@ class Task(Settings):
     # Several GPUs are written "cuda:0,cuda:1". A job sees only its own, renumbered from 0.
     device: str = Field(default="auto", title="Device", description=DEVICE_HELP)
 
+    @model_validator(mode="after")
+    def _stay_confined(self) -> Self:
+        _check_paths(self)
+        return self
+
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         """Do the work and return JSON. Each file listed under "outputs" must then exist."""
         raise NotImplementedError
+
+
+def _check_paths(value: object) -> None:
+    if isinstance(value, Path):
+        allowed(value)
+    elif isinstance(value, BaseModel | tuple):
+        for part in dict(value).values() if isinstance(value, BaseModel) else value:
+            _check_paths(part)

@@ -1,27 +1,36 @@
 """Finding voices and their indexes by name, without opening them."""
 
+import os
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
-from rvc.core.errors import VoiceError
-from rvc.core.files import StrPath, checked_name
+from rvc.core.confinement import is_allowed
+from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
+from rvc.core.errors import UnknownVoiceError, VoiceExistsError
+from rvc.core.files import StrPath, at_home, checked_name
 from rvc.core.workspace import BUNDLED, Workspace
 
 VOICE_SUFFIXES = (".pth", ".safetensors", ".onnx")
 BUNDLED_VOICES = BUNDLED / "voices"
 EXAMPLE_CLIP = BUNDLED / "example.flac"
 _NAMES_SHOWN = 12
+_NO_MODELS = re.compile(
+    r"\..*|__MACOSX|site-packages|[0-3][ab]?[_-](gt_wavs|16k_wavs|f0|f0nsf|feature\w*)"
+    r"|sliced_audios(_16k)?|f0(_voiced)?|extracted"
+)
 
 
 def list_voices(workspace: Workspace) -> dict[str, Path]:
-    """Map names to files: those in `weights/` and its direct subfolders, then the bundled."""
+    """Map names to files: in `weight_root` and `weights/`, one subfolder deep, then the bundled."""
     voices: dict[str, Path] = {}
-    subfolders = [path for path in _visible(workspace.weights) if path.is_dir()]
-    for folder in (workspace.weights, *subfolders):
-        for path in _voices_in(folder):
-            relative = path.relative_to(workspace.weights)
-            name = relative.with_suffix("").as_posix()
-            voices[relative.as_posix() if name in voices else name] = path
+    for home in dict.fromkeys([*named_places(*VOICE_FOLDERS), workspace.weights]):
+        for folder in (home, *filter(Path.is_dir, _visible(home))):
+            for path in _voices_in(folder):
+                relative = path.relative_to(home)
+                name = relative.with_suffix("").as_posix()
+                voices.setdefault(relative.as_posix() if name in voices else name, path)
     for path in _voices_in(BUNDLED_VOICES):
         voices.setdefault(path.stem, path)
     return voices
@@ -29,14 +38,14 @@ def list_voices(workspace: Workspace) -> dict[str, Path]:
 
 def find_voice(voice: StrPath, workspace: Workspace) -> Path:
     """Resolve a path, a voice's name, or a file name under `weights/`."""
-    path = Path(voice).expanduser()
-    if path.suffix and path.is_file():
-        return path.absolute()
-    voices = list_voices(workspace)
-    for candidate in (voices.get(path.as_posix()), workspace.weights / path, path.absolute()):
-        if candidate and candidate.is_file():
+    path, voices = at_home(voice), list_voices(workspace)
+    homes = [*named_places(*VOICE_FOLDERS), workspace.weights]
+    candidates = [voices.get(path.as_posix()), *(home / path for home in homes)]
+    candidates.insert(0 if path.suffix else len(candidates), path.absolute())
+    for candidate in filter(None, candidates):
+        if os.path.isfile(candidate) and (candidate in voices.values() or is_allowed(candidate)):  # noqa: PTH113
             return candidate
-    raise VoiceError(
+    raise UnknownVoiceError(
         "There is no voice called {name}. Choose one of {choices}, or give the path of a .pth or "
         ".safetensors file.",
         name=voice,
@@ -49,19 +58,33 @@ def new_voice_path(name: str, suffix: str, workspace: Workspace, overwrite: bool
     target = workspace.weights / f"{checked_name(name)}{suffix}"
     for taken in (target.with_suffix(other) for other in VOICE_SUFFIXES):
         if taken.exists() and not (overwrite and taken == target):
-            raise VoiceError(
-                "A voice called {name} already exists ({path}). Choose another name.",
-                name=target.stem,
-                path=taken,
-            )
+            raise voice_exists(taken)
     return target
 
 
+def voice_exists(path: Path) -> VoiceExistsError:
+    return VoiceExistsError(
+        "A voice called {name} already exists ({path}). Choose another name.",
+        name=path.stem,
+        path=path,
+    )
+
+
 def find_index(voice: Path) -> Path | None:
-    """Return the index beside a voice. No other folder is searched."""
+    """Return the index beside a voice, else the one under `index_root` if the user has set that."""
     if (own := voice.with_suffix(".index")).is_file():
         return own
-    return match_index(voice.stem, list(filter(is_usable_index, _visible(voice.parent))))
+    if beside := match_index(voice.stem, list(filter(is_usable_index, _visible(voice.parent)))):
+        return beside
+    found = (path for root in named_places(*INDEX_FOLDERS) for path in walk_models(root))
+    return match_index(voice.stem, list(filter(is_usable_index, found)))
+
+
+def walk_models(root: Path) -> Iterator[Path]:
+    """Yield the files below a folder, but not an experiment's thousands of clips and features."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not _NO_MODELS.fullmatch(name))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def is_usable_index(path: Path) -> bool:
@@ -73,7 +96,10 @@ def match_index(voice_name: str, indexes: list[Path]) -> Path | None:
     """Pick the index that the RVC WebUI or Applio would have made for a voice of this name."""
     experiment = re.escape(re.sub(r"_(e\d+_s\d+|\d+e_\d+s)$", "", voice_name))
     pattern = rf"{experiment}|.*added_IVF\d+_Flat_nprobe_\d+_{experiment}(_v[12])?"
-    return next((path for path in indexes if re.fullmatch(pattern, path.stem, re.I)), None)
+    named = (path for path in indexes if re.fullmatch(pattern, path.stem, re.I))
+    # Early versions left the name out, and only the experiment's folder tells.
+    filed = (path for path in indexes if re.fullmatch(experiment, path.parent.name, re.I))
+    return next(chain(named, (path for path in filed if path.name.startswith("added_"))), None)
 
 
 def _voices_in(folder: Path) -> list[Path]:

@@ -14,6 +14,7 @@ from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, atomic_write, check_writable, digest
 from rvc.core.settings import AudioFormat, ConversionSettings
+from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.workflows.convert import ConversionTask
@@ -88,6 +89,7 @@ def convert_batch(
     **settings: Any,
 ) -> list[dict[str, Any]]:
     """Convert a folder. Return each file's source, status, outputs and notes, as `--json` does."""
+    home = Workspace.locate(workspace)
     task = ConvertBatch.of(
         voice=str(voice),
         sources=[folder],
@@ -95,11 +97,9 @@ def convert_batch(
         format=format,
         skip_done=skip_done,
         device=device,
-        settings=ConversionSettings.of(**settings),
+        settings=ConversionSettings.of(**with_saved(voice, settings, home, report)),
     )
-    return with_worded_notes(
-        task.run(Workspace.locate(workspace), without_outcomes(report))["files"]
-    )
+    return with_worded_notes(task.run(home, without_outcomes(report))["files"])
 
 
 def _pack(archive: Path, files: list[Path], folder: Path) -> None:

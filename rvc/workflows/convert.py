@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from rvc.infer.runtime import Runtime
 
 _VOICES_KEPT_LOADED = 2
+_loaded: dict[object, tuple[Renderer, Runtime]] = {}
 
 
 class ConversionTask(Task):
@@ -41,12 +41,9 @@ class ConversionTask(Task):
 
     def open_pipeline(self, workspace: Workspace, report: Report) -> Pipeline:
         path = find_voice(self.voice, workspace)
-        report(Progress("Loading the voice"))
+        renderer, runtime = _load(path, workspace, self.device, report)
         from rvc.infer.pipeline import Pipeline
-        from rvc.infer.runtime import Runtime
 
-        runtime = Runtime.shared(workspace, self.device)
-        renderer = _renderer(path, path.stat().st_mtime_ns, runtime)
         return Pipeline(renderer, runtime, self.settings, report)
 
     def recipe(self, workspace: Workspace) -> str:
@@ -73,7 +70,8 @@ class ConvertFile(ConversionTask):
         report(Progress("Reading the recording"))
         recording = read_recording(self.source, CONTENT_RATE_HZ)
         check_writable(self.output)
-        audio, pitch = self.open_pipeline(workspace, report).run(recording, report)
+        pipeline = self.open_pipeline(workspace, report)
+        audio, pitch = pipeline.run(recording, report)
         report(Progress("Saving"))
         write_audio(self.output, audio, audio_format, CONVERTED_TAG)
         if self.picture:
@@ -85,12 +83,23 @@ class ConvertFile(ConversionTask):
             "seconds": audio.seconds,
             "sample_rate": audio.rate,
             "semitones": round(pitch.semitones, 2),
+            "timings": pipeline.timings,
         }
 
 
-@lru_cache(_VOICES_KEPT_LOADED)
-def _renderer(path: Path, changed_at: int, runtime: Runtime) -> Renderer:
-    """`changed_at` is only part of the key, so that a replaced file is loaded anew."""
-    from rvc.infer.loading import load_renderer
+def _load(
+    path: Path, workspace: Workspace, device: str, report: Report
+) -> tuple[Renderer, Runtime]:
+    """Keep the latest voices loaded. A file that was replaced is loaded anew."""
+    key = path, path.stat().st_mtime_ns, workspace, device
+    if (loaded := _loaded.pop(key, None)) is None:
+        report(Progress("Loading the voice"))
+        from rvc.infer.loading import load_renderer
+        from rvc.infer.runtime import Runtime
 
-    return load_renderer(path, runtime)
+        runtime = Runtime.shared(workspace, device)
+        loaded = load_renderer(path, runtime), runtime
+    _loaded[key] = loaded
+    for stale in list(_loaded)[:-_VOICES_KEPT_LOADED]:
+        _loaded.pop(stale, None)
+    return loaded

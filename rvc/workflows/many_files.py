@@ -11,6 +11,7 @@ from typing import Any
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import AudioError, SettingsError, Stopped, explain
 from rvc.core.events import Event, Notice, Outcome, Progress, Report
+from rvc.core.files import numbered_names
 from rvc.i18n import Message
 
 # Takes a recording and a callback. Returns what to record of it, with at least a "status".
@@ -42,10 +43,7 @@ def name_outputs(sources: Sequence[Path], *outputs: Path) -> dict[Path, str]:
         stem = str(path.with_suffix(""))
         if stems[stem.casefold()] > 1 and path.suffix:
             stem = f"{stem} ({path.suffix[1:]})"
-        name, copies = stem, 1
-        while name.casefold() in taken:
-            copies += 1
-            name = f"{stem} ({copies})"
+        name = next(each for each in numbered_names(stem) if each.casefold() not in taken)
         taken.add(name.casefold())
         plan[source] = name
     return plan

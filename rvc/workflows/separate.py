@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,7 +13,7 @@ from rvc.core.audio.mixing import difference, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Report, notice, silent
-from rvc.core.files import StrPath, check_writable, digest
+from rvc.core.files import StrPath, check_writable, digest, numbered_names
 from rvc.core.settings import AudioFormat
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
@@ -79,8 +78,7 @@ class Separate(Task):
         self, name: str, stems: list[str], is_same: Callable[[Path], bool]
     ) -> dict[str, Path]:
         """Stems take minutes to make, so those of another recording or model are never replaced."""
-        for number in count(1):
-            numbered = name if number == 1 else f"{name} ({number})"
+        for numbered in numbered_names(name):
             paths = {
                 stem: (self.vocal_folder if stem == "vocals" else self.instrumental_folder)
                 / f"{numbered}_{stem}.{self.format}"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -44,9 +47,10 @@ class Transcripts(Record):
         ):
             names = {str((folder / name).absolute()): name for name in record.clips}
             for line in read_text(listing).splitlines():
-                fields = line.split("|", 3)
-                if len(fields) == 4 and fields[0] in names:
-                    record.correct(names[fields[0]], fields[3], fields[2])
+                for path, _, language, text in _readings(line):
+                    if path in names:
+                        record.correct(names[path], text, language)
+                        break
         return record
 
     def present(self, folder: Path) -> dict[str, Transcript]:
@@ -77,6 +81,17 @@ class Transcripts(Record):
         write_text(folder / LIST_NAME, "".join(lines))
         (folder / RECORD_NAME).touch()  # A list that is newer than it has been edited.
         return folder / LIST_NAME
+
+
+def _readings(line: str) -> Iterator[list[str]]:
+    """Yield a line's four fields as they are written, and as a spreadsheet may have saved them."""
+    rows = [line.split("|")]
+    for separator in "\t;,":
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter=separator), [])
+            rows += [cells, separator.join(cells).split("|")]
+    for row in (row for row in rows if len(row) >= 4):
+        yield [*(field.strip() for field in row[:3]), " ".join(row[3:])]
 
 
 def _one_field(text: str) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field
 
 from rvc.core.checkpoints import load_checkpoint, safetensors_metadata, save_checkpoint
+from rvc.core.confinement import allowed
 from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.files import StrPath, atomic_write, checked_name, copy_file, free_path
@@ -22,8 +23,11 @@ from rvc.core.voice_library import (
     find_index,
     find_voice,
     list_voices,
+    match_index,
     new_voice_path,
+    voice_exists,
 )
+from rvc.core.voice_settings import SUFFIX as SETTINGS_SUFFIX
 from rvc.core.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,7 +44,7 @@ def edit_voice(
     target = path if name is None else path.with_name(f"{checked_name(name)}{path.suffix}")
     for taken in (target.with_suffix(suffix) for suffix in VOICE_SUFFIXES):
         if target != path and taken.exists() and not taken.samefile(path):
-            raise _exists(taken)
+            raise voice_exists(taken)
     if notes is not None:
         _write_notes(path, notes)
     if target != path:
@@ -67,7 +71,7 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
     source, target = Path(checkpoint).absolute(), _new_path(output, Workspace.locate(workspace))
     if not source.is_file():
         raise VoiceError("{path} is not a file. Choose a G_ file in logs/.", path=source)
-    voice = _read_rvc_voice(source)
+    voice = read_rvc_voice(source)
     voice = replace(voice, notes=voice.notes or f"Extracted from {source.name}")
     index = None
     # Only its experiment knows the encoder, the pitch range and how many speakers were trained.
@@ -100,7 +104,7 @@ def merge_voices(
     ratio = MergeVoices.of(first="", second="", output="", ratio=ratio).ratio
     home = Workspace.locate(workspace)
     a, b, target = find_voice(first, home), find_voice(second, home), _new_path(output, home)
-    merge(_read_rvc_voice(a), _read_rvc_voice(b), ratio, (a.stem, b.stem)).write(target)
+    merge(read_rvc_voice(a), read_rvc_voice(b), ratio, (a.stem, b.stem)).write(target)
     return target
 
 
@@ -129,6 +133,8 @@ class VoiceTool(Task):
 
 
 class InspectVoice(VoiceTool):
+    kind: ClassVar[str] = "inspect"
+
     voice: str
 
     def apply(self, workspace: Workspace) -> Path:
@@ -166,7 +172,7 @@ class MergeVoices(VoiceTool):
         return merge_voices(*voices, ratio=self.ratio, workspace=workspace)
 
 
-def _read_rvc_voice(path: Path) -> VoiceFile:
+def read_rvc_voice(path: Path) -> VoiceFile:
     from rvc.infer.classic.voice_file import VoiceFile
     from rvc.infer.loading import KIND_KEY
 
@@ -180,17 +186,9 @@ def _read_rvc_voice(path: Path) -> VoiceFile:
 def _new_path(output: StrPath, workspace: Workspace) -> Path:
     if Path(output).suffix.lower() != ".pth":
         return new_voice_path(str(output), ".pth", workspace)
-    if (path := Path(output).expanduser().absolute()).exists():
-        raise _exists(path)
+    if (path := allowed(Path(output).expanduser().absolute())).exists():
+        raise voice_exists(path)
     return path
-
-
-def _exists(path: Path) -> VoiceError:
-    return VoiceError(
-        "A voice called {name} already exists ({path}). Choose another name.",
-        name=path.stem,
-        path=path,
-    )
 
 
 def _own_voice(voice: StrPath, workspace: Workspace) -> Path:
@@ -201,19 +199,28 @@ def _own_voice(voice: StrPath, workspace: Workspace) -> Path:
 
 
 def _move(voice: Path, target: Path) -> None:
-    """The index goes along, as a copy if another voice needs it too."""
-    index, new_index = find_index(voice), target.with_suffix(".index")
-    if index is None or (new_index.exists() and new_index.samefile(index)):
-        voice.rename(target)
-        return
-    if new_index.exists():
-        raise VoiceError("{path} is in the way. Move it, or choose another name.", path=new_index)
-    others = (p for p in voice.parent.iterdir() if p != voice and p.suffix in VOICE_SUFFIXES)
-    is_shared = any(find_index(other) == index for other in others)
-    copy_file(index, new_index)
+    """The index and the saved settings go along, as copies if another voice needs them too."""
+    index, settings = find_index(voice), voice.with_name(voice.stem + SETTINGS_SUFFIX)
+    others = [p for p in voice.parent.iterdir() if p != voice and p.suffix in VOICE_SUFFIXES]
+    copies, unneeded = {}, []
+    new_index = target.with_suffix(".index")
+    if index and not (new_index.exists() and new_index.samefile(index)):
+        if new_index.exists():
+            raise VoiceError(
+                "{path} is in the way. Move it, or choose another name.", path=new_index
+            )
+        copies[new_index] = index
+        is_shared = any(match_index(other.stem, [index]) for other in others)
+        unneeded += [index] if index.parent == voice.parent and not is_shared else []
+    new_settings = target.with_name(target.stem + SETTINGS_SUFFIX)
+    if settings.is_file() and not (new_settings.exists() and new_settings.samefile(settings)):
+        copies[new_settings] = settings
+        unneeded += [] if any(other.stem == voice.stem for other in others) else [settings]
+    for copy, original in copies.items():
+        copy_file(original, copy)
     voice.rename(target)
-    if not is_shared:
-        index.unlink()
+    for path in unneeded:
+        path.unlink()
 
 
 def _write_notes(path: Path, notes: str) -> None:

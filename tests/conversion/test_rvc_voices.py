@@ -1,6 +1,5 @@
 """RVC voice files and indexes, good and bad."""
 
-import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -178,31 +177,3 @@ def test_a_speaker_that_does_not_exist_is_refused(play):
 def test_unknown_fields_survive_a_rewrite(edited, tmp_path):
     VoiceFile.read(edited(author="Ann")).write(tmp_path / "again.pth")
     assert torch.load(tmp_path / "again.pth")["author"] == "Ann"
-
-
-def pack(path, members):
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, source in members.items():
-            archive.writestr(name, source.read_bytes())
-    return path
-
-
-def test_a_zip_or_a_loose_file_is_imported_with_its_index(workspace, tiny_home, tmp_path):
-    voice, index = tiny_home.weights / "tiny.pth", tiny_home.weights / "tiny.index"
-    members = {"../../My Voice/ann.pth": voice, "x/added_1.index": index, "x/G_10.pth": voice}
-    rvc.import_voice(pack(tmp_path / "a.zip", members))
-    rvc.import_voice(voice)
-    names = sorted(path.name for path in workspace.weights.iterdir())
-    assert names == ["ann.index", "ann.pth", "tiny.index", "tiny.pth"]
-    assert len(list(tmp_path.rglob("ann.pth"))) == 1
-    with pytest.raises(VoiceError, match="already exists"):
-        rvc.import_voice(voice)
-
-
-def test_a_zip_of_two_voices_lists_them_and_takes_the_one_named(workspace, tiny_home, tmp_path):
-    voice, index = tiny_home.weights / "tiny.pth", tiny_home.weights / "tiny.index"
-    both = pack(tmp_path / "two.zip", {"ann.pth": voice, "bob.pth": voice, "ann.index": index})
-    with pytest.raises(VoiceError, match="several voices: ann, bob"):
-        rvc.import_voice(both)
-    rvc.import_voice(both, name="bob")
-    assert [path.name for path in workspace.weights.iterdir()] == ["bob.pth"]

@@ -7,7 +7,7 @@ import pytest
 from rvc.cli import main
 from rvc.core.errors import SettingsError
 from rvc.workflows.transcribe import transcribe
-from rvc.workflows.transcripts import Transcripts
+from rvc.workflows.transcripts import Transcript, Transcripts
 from tests.support.signals import speech, tone, write_wav
 
 
@@ -51,3 +51,25 @@ def test_words_are_timed_silence_is_flagged_and_corrections_last(clips, capsys):
 def test_an_unknown_language_is_refused(clips):
     with pytest.raises(SettingsError, match="no language klingon"):
         transcribe(clips, model="tiny", language="klingon")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        '{}|Ann|EN|Yes, "é".',
+        '"{}|Ann|EN|Yes, ""é""."',
+        '{}\tAnn\ten\tYes, "é".\t\t',
+        '{};Ann;EN;"Yes, ""é"".";',
+        '{},Ann,EN,"Yes, ""é""."',
+    ],
+)
+def test_a_list_that_went_through_a_spreadsheet_gives_its_corrections(tmp_path, row, encoding):
+    (clip := tmp_path / "a b.wav").touch()
+    listing = Transcripts(clips={clip.name: Transcript(audio="", text="No")}).save(tmp_path)
+    listing.write_bytes(
+        f"path|speaker|language|text\r\n\r\n{row.format(clip)}\r\n".encode(encoding)
+    )
+    os.utime(tmp_path / "transcripts.json", (0, 0))
+    corrected = Transcripts.of(tmp_path).clips[clip.name]
+    assert (corrected.text, corrected.language) == ('Yes, "é".', "en")

@@ -25,7 +25,7 @@ def wait_until(condition, seconds=240):
 
 
 @contextmanager
-def running_app(workspace, command=("webui", "--noautoopen")):
+def running_app(workspace, command=("webui", "--noautoopen"), **options):
     """Yield the app's address and its process."""
     workspace.root.mkdir(parents=True, exist_ok=True)
     log = workspace.root / "app.log"
@@ -35,6 +35,7 @@ def running_app(workspace, command=("webui", "--noautoopen")):
             env={**os.environ, "RVC_HOME": str(workspace.root)},
             stdout=file,
             stderr=file,
+            **options,
         )
     identity = ProcessId.of(process.pid)
 

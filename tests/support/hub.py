@@ -1,11 +1,16 @@
-"""A stand-in for Hugging Face on loopback: a redirect that states the digest, then ranges."""
+"""A stand-in for Hugging Face on loopback.
+
+Files come by a redirect that states the digest, then ranges. Its listings are held to the hub's own
+client by tests/voices/test_hub.py.
+"""
 
 import hashlib
+import json
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote, urlsplit
 
 
 @dataclass
@@ -14,6 +19,28 @@ class Hub:
     cut_after: int | None = None  # bytes sent before each connection drops
     corrupt: bool = False
     ranges: list = field(default_factory=list)  # the first byte asked for by each download
+    cards: dict = field(default_factory=dict)  # "owner/repo" to its tags and downloads
+
+    def describe(self, repo, with_sizes):
+        files = {
+            name.removeprefix(f"{repo}/"): {"size": len(data)} if with_sizes else {}
+            for name, data in self.files.items()
+            if name.startswith(f"{repo}/")
+        }
+        siblings = [{"rfilename": name, **size} for name, size in files.items()]
+        card = {"tags": [], "downloads": 0} | self.cards.get(repo, {})
+        return siblings and {"id": repo, "sha": "0" * 40, "siblings": siblings, **card}
+
+    def listing(self, route, query):
+        if route != "/api/models":
+            repo = route.removeprefix("/api/models/").removesuffix("/revision/main")
+            return self.describe(repo, "blobs" in query) or None
+        repos = sorted({"/".join(name.split("/")[:2]) for name in self.files})
+        words = query.get("search", [""])[0].lower()
+        found = [self.describe(repo, False) for repo in repos if words in repo.lower()]
+        if "full" not in query:
+            found = [each | {"siblings": None} for each in found]
+        return [each for each in found if set(query.get("filter", ())) <= set(each["tags"])]
 
 
 @contextmanager
@@ -22,6 +49,11 @@ def running_hub(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if (address := urlsplit(self.path)).path.startswith("/api/"):
+                found = hub.listing(address.path, parse_qs(address.query))
+                # To a stranger, the hub says the same of a missing and of a private repository.
+                self.answer(401 if found is None else 200)
+                return self.wfile.write(json.dumps(found).encode())
             name = unquote(self.path).removeprefix("/storage")[1:].replace("/resolve/main/", "/")
             data = hub.files.get(name)
             if data is None:

@@ -1,6 +1,7 @@
 """Reading any audio or video file, judged by its content and never by its name."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +64,24 @@ def probe(path: Path) -> MediaInfo:
         raise
     except (av.FFmpegError, OSError):
         raise _not_audio(path) from None
+
+
+def lasts_longer(path: Path, seconds: float) -> bool:
+    """Add up the packets, without decoding them: a header's length may be missing or false."""
+    import av
+
+    probe(path)
+    total = 0.0
+    with (
+        suppress(av.FFmpegError),  # Decoding says what is wrong.
+        path.open("rb") as file,
+        av.open(file, "r", container_options=INPUT_OPTIONS, metadata_errors="ignore") as media,
+    ):
+        for packet in media.demux(media.streams.audio[0]):
+            total += float((packet.duration or 0) * (packet.time_base or 0))
+            if total > seconds:
+                break
+    return total > seconds
 
 
 def read_recording(path: Path, rate: int | None = None, *, stereo: bool = False) -> Recording:

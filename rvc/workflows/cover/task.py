@@ -23,6 +23,7 @@ from rvc.core.events import Notice, Progress, Report, silent
 from rvc.core.files import StrPath, check_writable, refuse_overwriting
 from rvc.core.settings import ConversionSettings, Settings
 from rvc.core.voice_library import find_voice
+from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.uvr5.chain import Chain
@@ -168,10 +169,12 @@ def make_cover(
     Other keywords are `steps`, `half` and `aggressiveness` as for `separate`, `vocal_level`,
     `reverb`, and the fields of `ConversionSettings`.
     """
+    home = Workspace.locate(workspace)
+    settings = with_saved(voice, settings, home, report, is_song=True)
     task = cover_task(
         settings, voice=str(voice), song=song, output=output, stems=stems, device=device
     )
-    task.run(Workspace.locate(workspace), report)
+    task.run(home, report)
     return task.output
 
 

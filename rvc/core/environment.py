@@ -1,0 +1,53 @@
+"""The original RVC library's `.env` file, and the places that its names point to."""
+
+import io
+import os
+from pathlib import Path
+
+from rvc.core.files import at_home, read_text
+
+ENV_FILE = ".env"
+# Each of the original's names, with what `rvc init` sets it to.
+ORIGINAL_NAMES = {
+    "weight_root": "weights",
+    "weight_uvr5_root": "assets/uvr5_weights",
+    "index_root": "logs",
+    "rmvpe_root": "assets/rmvpe",
+    "hubert_path": "assets/hubert_base",
+    "save_uvr_path": "",
+    "TEMP": "",
+    "pretrained": "",
+}
+VOICE_FOLDERS = ("weight_root",)
+INDEX_FOLDERS = ("index_root", "outside_index_root")
+SEPARATOR_FOLDERS = ("weight_uvr5_root", "weight_pymss_root")
+_PLACES = {*ORIGINAL_NAMES, *INDEX_FOLDERS, *SEPARATOR_FOLDERS, "RVC_HOME"}
+_TEXTS = ("RVC_PASSWORD", "RVC_LANGUAGE")
+
+
+def read_env(path: Path) -> dict[str, str]:
+    """Return the names that we know and that are set, with their paths made absolute."""
+    from dotenv import dotenv_values
+
+    text = read_text(path)
+    # Between double quotes, the backslashes of C:\new\voices would be read as escapes.
+    places = dotenv_values(stream=io.StringIO(text.replace("\\", "/")))
+    texts = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {
+        name: str(path.absolute().parent / at_home(value))
+        for name, value in places.items()
+        if value and name in _PLACES
+    } | {name: value for name, value in texts.items() if value and name in _TEXTS}
+
+
+def load_env() -> None:
+    """Apply the current folder's `.env`. What the environment already sets stays."""
+    if (path := Path(ENV_FILE)).is_file():
+        for name, value in read_env(path).items():
+            if not os.environ.get(name):
+                os.environ[name] = value
+
+
+def named_places(*names: str) -> list[Path]:
+    values = filter(None, map(os.environ.get, names))
+    return [at_home(value).absolute() for value in values]

@@ -1,0 +1,193 @@
+"""Checking what only the real weights and a real graphics card can show.
+
+Each check returns whether it passed, and what it measured: in English, for a bug report.
+"""
+
+import difflib
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rvc.core.audio.decode import read_mono
+from rvc.core.audio.encode import write_audio
+from rvc.core.audio.spool import Samples, Spool
+from rvc.core.base_models import EVERY, WHISPERS, pretrained
+from rvc.core.downloads import DownloadFailed, hub_url, remote_size
+from rvc.core.events import Progress, Report
+from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.core.workspace import Workspace
+from rvc.infer.frames import CONTENT_RATE_HZ
+from rvc.infer.live.calibration import choose_block_steps
+from rvc.infer.live.stream import STEP_SECONDS
+from rvc.infer.loading import load_voice
+from rvc.infer.pitch.signal_methods import praat
+from rvc.infer.runtime import Runtime
+from rvc.infer.transcriber import Transcriber
+from rvc.infer.voice import Voice
+from rvc.uvr5.catalogue import CATALOGUE
+from rvc.workflows.export_onnx import export_onnx
+from rvc.workflows.separate import separate
+from rvc.workflows.training import Training
+from rvc.workflows.voice_tools import extract_voice
+
+Finding = tuple[bool, str]
+
+_SIZE_TOLERANCE = 0.2
+_SONG_RATE_HZ = 44_100
+
+
+@dataclass
+class Bench:
+    """What the checks share. Nothing but downloads is written outside `scratch`."""
+
+    workspace: Workspace
+    scratch: Path
+    device: str
+    chosen_voice: str | None
+    report: Report
+
+    @cached_property
+    def speech(self) -> Samples:
+        return read_mono(EXAMPLE_CLIP, CONTENT_RATE_HZ)
+
+    @cached_property
+    def voice(self) -> Voice:
+        """By default the official starting point of training, which speaks too."""
+        if self.chosen_voice:
+            return self.load(self.chosen_voice, self.device)
+        generator = pretrained("G", "v2", "40k", True).fetch(self.workspace, self.report)
+        return self.load(extract_voice(generator, self.scratch / "official.pth"), self.device)
+
+    def load(self, voice: str | Path, device: str) -> Voice:
+        return load_voice(voice, device=device, workspace=self.workspace)
+
+    def convert(self, voice: Voice, **settings: object) -> Samples:
+        settings |= {"output_rate": CONTENT_RATE_HZ}
+        return voice.convert(EXAMPLE_CLIP, None, report=self.report, **settings).samples
+
+
+def downloads(bench: Bench) -> Finding:
+    separators = (model.files for model in CATALOGUE if not isinstance(model.files, Path))
+    assets, wrong = [*EVERY.values(), *(files[0] for files in separators)], []
+    for done, asset in enumerate(assets):
+        bench.report(Progress("Checking", done, len(assets), asset.name))
+        try:
+            megabytes = sum(remote_size(hub_url(asset.repo, file)) for file in asset.files) / 1e6
+            if abs(megabytes / asset.megabytes - 1) > _SIZE_TOLERANCE:
+                wrong.append(f"{asset.name} has {megabytes:.0f} MB, not {asset.megabytes}")
+        except DownloadFailed as error:
+            wrong.append(f"{asset.name}: {error}")
+    return not wrong, "; ".join(wrong) or f"{len(assets)} models are there, at their stated sizes"
+
+
+def pitch(bench: Bench) -> Finding:
+    heard, wanted = praat(bench.convert(bench.voice, semitones=3)), praat(bench.speech)
+    voiced = (heard > 0) & (wanted > 0)
+    cents = 1200 * np.log2(heard[voiced] / wanted[voiced]) - 300
+    share = np.count_nonzero(np.abs(cents) <= 100) / np.count_nonzero(wanted)
+    return share >= 0.7, f"{share:.0%} of voiced frames within a semitone (needs 70%)"
+
+
+def words(bench: Bench) -> Finding:
+    folder = WHISPERS["tiny"].fetch(bench.workspace, bench.report)
+    whisper = Transcriber(
+        folder, Runtime.shared(bench.workspace, bench.device).device, torch.float32
+    )
+
+    def said(audio: Samples) -> list[str]:
+        heard = whisper(audio, "en")
+        return re.findall(r"\w+", "".join(w for w, _, _ in heard.words).lower()) if heard else []
+
+    kept = difflib.SequenceMatcher(a=said(bench.speech), b=said(bench.convert(bench.voice))).ratio()
+    return kept >= 0.7, f"Whisper hears {kept:.0%} of the same words (needs 70%)"
+
+
+def precision(bench: Bench) -> Finding:
+    """Praat's pitch is the same everywhere, and the least change in pitch would shift the phase."""
+    same = {"noise_scale": 0, "pitch_method": "pm"}
+    expected = bench.convert(bench.load(bench.voice.info.path, "cpu"), precision="exact", **same)
+    exact, usual = (
+        _snr_db(expected, bench.convert(bench.voice, precision=each, **same))
+        for each in ("exact", "auto")
+    )
+    said = (
+        f"against float32 on the CPU: exact {exact:.0f} dB (needs 40), auto {usual:.0f} (needs 20)"
+    )
+    return exact >= 40 and usual >= 20, said
+
+
+def speed(bench: Bench) -> Finding:
+    bench.convert(bench.voice)
+    began = time.perf_counter()
+    seconds = len(bench.convert(bench.voice)) / CONTENT_RATE_HZ
+    times = seconds / (time.perf_counter() - began)
+    stream = bench.voice.stream(48_000)
+    block = STEP_SECONDS * choose_block_steps(stream, bench.voice.info.name, bench.report)
+    live = f"{1000 * block:.0f} ms blocks, {1000 * stream.delay_seconds:.0f} ms of look-ahead"
+    return times >= 1, f"{times:.1f} times real time (needs 1); live, {live}"
+
+
+def onnx(bench: Bench) -> Finding:
+    path = bench.scratch / "voice.onnx"
+    export_onnx(bench.voice.info.path, path, workspace=bench.workspace.root, report=bench.report)
+    same = {"noise_scale": 0, "pitch_method": "pm", "precision": "exact"}
+    voices = bench.voice, bench.load(path, bench.device)
+    found = _snr_db(*(bench.convert(voice, **same) for voice in voices))
+    return found >= 30, f"{found:.0f} dB against torch (needs 30)"
+
+
+def separation(bench: Bench) -> Finding:
+    voice = read_mono(EXAMPLE_CLIP, _SONG_RATE_HZ)
+    seconds = np.arange(len(voice)) / _SONG_RATE_HZ
+    plucks = np.exp(-6 * (seconds % 0.5))
+    band = plucks * sum(np.sin(2 * np.pi * hz * seconds) for hz in (65.4, 523.3, 659.3, 784))
+    mix = (voice + band * voice.std() / band.std()).astype(np.float32) / 2
+    write_audio(song := bench.scratch / "song.wav", Spool.of([mix], _SONG_RATE_HZ))
+    stems = separate(
+        song, bench.scratch, device=bench.device, workspace=bench.workspace.root,
+        report=bench.report,
+    )  # fmt: skip
+    found = _snr_db(voice / 2, read_mono(stems["vocals"], _SONG_RATE_HZ))
+    return found >= 5, f"speech under chords comes out at {found:.1f} dB, from 0 (needs 5)"
+
+
+def training(bench: Bench) -> Finding:
+    write_audio(
+        bench.scratch / "recordings/speech.wav",
+        Spool.of([read_mono(EXAMPLE_CLIP, 48_000)] * 3, 48_000),
+    )
+    home = _Scratch(bench.scratch, bench.workspace)
+    trainer = Training("trial", device=bench.device, workspace=home, report=bench.report)
+    trainer.train(dataset=bench.scratch / "recordings", epochs=2, batch_size=2, save_every=2)
+    last = trainer.saves()[-1]
+    verdict = "speech" if last.is_lively else "no speech"
+    said = f"two epochs from the official networks give {verdict}, at a distance of "
+    return last.is_lively, f"{said}{last.mel_distance:.2f}"
+
+
+@dataclass(frozen=True)
+class _Scratch(Workspace):
+    """A workspace of its own, with another's base models."""
+
+    lender: Workspace
+
+    @property
+    def assets(self) -> Path:
+        return self.lender.assets
+
+
+def _snr_db(expected: Samples, found: Samples) -> float:
+    error = np.square(expected - found, dtype=np.float64).sum()
+    return float(10 * np.log10(np.square(expected).sum() / max(error, 1e-12)))
+
+
+CHECKS: dict[str, Callable[[Bench], Finding]] = {
+    check.__name__: check
+    for check in (downloads, pitch, words, precision, speed, onnx, separation, training)
+}

@@ -1,0 +1,120 @@
+import json
+import zipfile
+
+import pytest
+
+import rvc
+from rvc.cli import main
+from rvc.core.errors import VoiceError
+from rvc.core.workspace import Workspace
+from rvc.workflows.community import archives
+from tests.support.archives import lay_out, zipped
+
+
+def test_a_zip_or_a_loose_file_is_imported_with_its_index(files, shelf, tmp_path):
+    members = {"../../My Voice/ann.pth": files.ann, "x/added_1.index": files.anns}
+    members |= {"x/G_10.pth": files.bob, "__MACOSX/._ann.pth": b"", "/etc/trained_IVF.index": b""}
+    lay_out(tmp_path, {"a.zip": zipped(members), "bob.pth": files.bob, "bob.index": files.bobs})
+    rvc.import_voice(tmp_path / "a.zip")
+    rvc.import_voice(tmp_path / "bob.pth")
+    assert shelf() == {
+        "ann.pth": files.ann, "ann.index": files.anns, "bob.pth": files.bob, "bob.index": files.bobs
+    }  # fmt: skip
+    assert len(list(tmp_path.parent.rglob("My Voice"))) == 0
+    with pytest.raises(VoiceError, match="already exists"):
+        rvc.import_voice(tmp_path / "bob.pth")
+
+
+def test_a_zip_of_two_voices_lists_them_and_takes_the_one_named_or_all(files, shelf, tmp_path):
+    members = {"ann.pth": files.ann, "bob.pth": files.bob, "ann.index": files.anns}
+    both = lay_out(tmp_path, {"two.zip": zipped(members)}) / "two.zip"
+    with pytest.raises(VoiceError, match="several voices: ann, bob"):
+        rvc.import_voice(both)
+    rvc.import_voice(both, name="bob")
+    assert shelf() == {"bob.pth": files.bob}
+    rvc.import_voice(both, every=True)
+    assert shelf() == members
+
+
+def test_a_folder_gives_every_voice_that_plays_and_can_be_imported_again(
+    files, shelf, tmp_path, capsys
+):
+    members = {"Ann/model.pth": files.ann, "Ann/model.index": files.anns, "cut.pth": files.bob[:99]}
+    members |= {"Bob/model.pth": files.bob, "more/Ann.pth": files.bob, "bad.zip": b"PK"}
+    folder = lay_out(tmp_path / "my voices", members)
+    for _ in range(2):
+        assert main(["voice", "import", str(folder), "--json"]) == 0
+        result = json.loads(capsys.readouterr().out)
+        assert result["voices"] == ["Ann", "Bob", "Ann (2)"]
+        assert [said.partition(" was left")[0] for said in result["notices"]] == [
+            "bad.zip",
+            "cut.pth",
+        ]
+    assert shelf() == {
+        "Ann.pth": files.ann, "Ann.index": files.anns, "Bob.pth": files.bob,
+        "Ann (2).pth": files.bob,
+    }  # fmt: skip
+
+
+def test_a_webui_gives_its_voices_their_indexes_and_its_base_models(files, tmp_path):
+    webui = lay_out(
+        tmp_path / "RVC1006Nvidia",
+        {
+            "assets/weights/ann.pth": files.ann,
+            "assets/weights/ann_e10_s200.pth": files.ann + b" ",
+            "assets/weights/bob.pth": files.bob,
+            "logs/ann/added_IVF4_Flat_nprobe_1_ann_v2.index": files.anns,
+            "logs/ann/trained_IVF4_Flat_nprobe_1_ann_v2.index": b"",
+            "logs/ann/G_2333333.pth": files.bob,
+            "logs/bob/added_IVF4_Flat_nprobe_1.index": files.bobs,
+            "assets/uvr5_weights/HP2_all_vocals.pth": b"no voice",
+            "assets/hubert/hubert_base.pt": b"encoder",
+            "assets/rmvpe/rmvpe.pt": b"pitch",
+        },
+    )
+    home, said = Workspace(tmp_path / "fresh"), []
+    rvc.import_voice(webui, workspace=home.root, report=said.append)
+
+    indexes = {path.stem: path.read_bytes() for path in home.weights.glob("*.index")}
+    assert indexes == {"ann": files.anns, "ann_e10_s200": files.anns, "bob": files.bobs}
+    assert sorted(path.stem for path in home.weights.glob("*.pth")) == sorted(indexes)
+    assert (home.weights / "ann.index").samefile(home.weights / "ann_e10_s200.index")
+    assert (home.assets / "hubert_base/hubert_base.pt").read_bytes() == b"encoder"
+    assert (home.assets / "rmvpe/rmvpe.pt").read_bytes() == b"pitch"
+    assert not [event for event in said if isinstance(event, rvc.Notice)]
+
+
+def test_applio_gives_the_voices_in_its_logs(files, shelf, tmp_path):
+    members = {"logs/ann/ann_50e_900s.pth": files.ann, "logs/ann/ann.index": files.anns}
+    members |= {"logs/ann/G_900.pth": files.bob, "rvc/models/pretraineds/custom/x.pth": files.bob}
+    rvc.import_voice(lay_out(tmp_path / "Applio", members))
+    assert shelf() == {"ann_50e_900s.pth": files.ann, "ann_50e_900s.index": files.anns}
+
+
+@pytest.mark.parametrize(
+    ("members", "compression", "cause"),
+    [
+        ({f"{number}.pth": b"" for number in range(201)}, zipfile.ZIP_STORED, "200 files"),
+        ({"a.pth": b"0"}, zipfile.ZIP_BZIP2, "cannot be unpacked"),
+        ({"readme.txt": b""}, zipfile.ZIP_STORED, "no voice in a.zip"),
+    ],
+)
+def test_an_archive_beyond_the_limits_is_refused(workspace, tmp_path, members, compression, cause):
+    lay_out(tmp_path, {"a.zip": zipped(members, compression)})
+    with pytest.raises(VoiceError, match=cause):
+        rvc.import_voice(tmp_path / "a.zip")
+    assert not workspace.weights.exists() and not list(workspace.cache.glob(".partial*"))
+
+
+def test_an_archive_is_refused_by_its_stated_size_before_it_is_unpacked(workspace, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.pth", b"")
+        archive.filelist[0].file_size = (archives.MAX_UNPACKED_GIGABYTES << 30) + 1
+    with pytest.raises(VoiceError, match="more than 4 GB"):
+        rvc.import_voice(tmp_path / "a.zip")
+
+
+def test_names_from_a_mac_keep_their_letters(files, shelf, tmp_path):
+    unflagged = zipped({"XXXXXX.pth": files.ann}).replace(b"XXXXXX", "初音".encode())
+    rvc.import_voice(lay_out(tmp_path, {"a.zip": unflagged}) / "a.zip")
+    assert list(shelf()) == ["初音.pth"]
