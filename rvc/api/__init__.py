@@ -1,1 +1,1 @@
-"""The routes that other programs may use."""
+"""The HTTP API and the live WebSocket, with the guard and the server that the app shares."""

@@ -6,15 +6,14 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO, cast
-from urllib.parse import urlsplit
 
-from fastapi import FastAPI, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from rvc.core.errors import BusyError, RvcError, SettingsError, VoiceError
 from rvc.core.processes import ProcessId, start_module
 from rvc.core.voice_library import list_voices
 from rvc.core.workspace import Workspace
-from rvc.i18n import t
+from rvc.i18n import current_language, t
 from rvc.jobs.live_protocol import (
     MAX_MESSAGE_BYTES,
     Record,
@@ -27,45 +26,39 @@ from rvc.jobs.placement import Placement
 
 ROUTE = "/api/v1/live"
 MAX_CONNECTIONS = 2
-_POLICY_VIOLATION = 1008
 _START_WITHIN_SECONDS = 30
 _SAVE_WITHIN_SECONDS = 20
 
 
-def add_live_route(app: FastAPI, workspace: Workspace) -> None:
-    connections: set[WebSocket] = set()
+router = APIRouter()
+_connections: set[WebSocket] = set()
 
-    @app.websocket(ROUTE)
-    async def live(socket: WebSocket) -> None:
-        # Browsers let any page open a socket to any host, but never lie about which page did.
-        origin = socket.headers.get("origin")
-        if origin is not None and urlsplit(origin).netloc != socket.headers.get("host"):
-            await socket.close(_POLICY_VIOLATION)
-            return
-        await socket.accept()
-        connections.add(socket)
-        try:
-            if len(connections) > MAX_CONNECTIONS:
-                raise BusyError("Live conversion is already running twice. Stop one of them first.")
-            await _Relay(socket, workspace).run()
-        except RvcError as error:
-            with suppress(WebSocketDisconnect, RuntimeError):
-                await socket.send_json({"type": "error", "text": t(error.message)})
-        except (WebSocketDisconnect, TimeoutError):
-            pass
-        finally:
-            connections.discard(socket)
+
+@router.websocket(ROUTE)
+async def live(socket: WebSocket) -> None:
+    await socket.accept()
+    _connections.add(socket)
+    try:
+        if len(_connections) > MAX_CONNECTIONS:
+            raise BusyError("Live conversion is already running twice. Stop one of them first.")
+        await _Relay(socket, socket.app.state.desk.workspace).run()
+    except RvcError as error:
         with suppress(WebSocketDisconnect, RuntimeError):
-            await socket.close()
+            await socket.send_json({"type": "error", "text": t(error.message)})
+    except (WebSocketDisconnect, TimeoutError):
+        pass
+    finally:
+        _connections.discard(socket)
+    with suppress(WebSocketDisconnect, RuntimeError):
+        await socket.close()
 
 
 class _Relay:
     def __init__(self, socket: WebSocket, workspace: Workspace) -> None:
         self._socket, self._workspace = socket, workspace
         self._is_ready = False
-        self._pipes = ThreadPoolExecutor(
-            3
-        )  # Pipes block, and only threads wait on them everywhere.
+        # Pipes block, and only threads wait on them everywhere.
+        self._pipes = ThreadPoolExecutor(3)
 
     async def run(self) -> None:
         first = await asyncio.wait_for(self._receive(), _START_WITHIN_SECONDS)
@@ -76,7 +69,7 @@ class _Relay:
         process = start_module(
             "rvc.jobs.live_worker",
             [placement.device, str(app.pid), str(app.started)],
-            placement.environment(self._workspace),
+            placement.environment(self._workspace) | {"RVC_LANGUAGE": current_language()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

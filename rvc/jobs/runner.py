@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 import time
 from contextlib import suppress
 
-from rvc.core.errors import RvcError, explain
+from rvc.core.errors import QueueFullError, RvcError, explain
 from rvc.core.events import notice
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
@@ -20,9 +21,15 @@ _TICK_SECONDS = 0.1
 
 
 class JobRunner:
-    def __init__(self, workspace: Workspace, idle_seconds: float = WARM_IDLE_SECONDS) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        idle_seconds: float = WARM_IDLE_SECONDS,
+        max_waiting: float = math.inf,
+    ) -> None:
         self.workspace = workspace
         self._idle_seconds = idle_seconds
+        self._max_waiting = max_waiting
         self._jobs = prune(load_jobs(workspace))
         self._waiting: dict[Job, tuple[Task, Placement]] = {}
         self._running = dict(self._left_running())
@@ -38,9 +45,11 @@ class JobRunner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, task: Task) -> Job:
+    def submit(self, task: Task, from_page: bool = True) -> Job:
+        """A page that is opened later shows only what came `from_page`."""
         placement = wanted = Placement.of(task)
         with self._lock:
+            self.check_room()
             training = (held for other, held in self._running.values() if other.outlives_app)
             if (
                 task.warm
@@ -48,7 +57,7 @@ class JobRunner:
                 and any(held.queues & placement.queues for held in training)
             ):
                 placement = Placement.on("cpu", task.lane)  # sooner than waiting hours for the card
-            job = Job.create(self.workspace, task)
+            job = Job.create(self.workspace, task, from_page)
             if placement != wanted:
                 job.record(notice("The graphics card is busy training, so this runs on the CPU."))
             self._jobs = prune([*self._jobs, job])
@@ -56,11 +65,22 @@ class JobRunner:
             self._tick()
         return job
 
+    def check_room(self) -> None:
+        if len(self._waiting) >= self._max_waiting:
+            raise QueueFullError(
+                "The queue is full: {count} jobs are waiting. Try again when some have finished.",
+                count=len(self._waiting),
+            )
+
+    def newest_first(self) -> list[Job]:
+        return self._jobs[::-1]
+
     def find(self, job_id: str | None) -> Job | None:
         return next((job for job in self._jobs if job.id == job_id), None)
 
     def latest(self, *kinds: str) -> Job | None:
-        return next((job for job in reversed(self._jobs) if job.kind in kinds), None)
+        shown = (job for job in self.newest_first() if job.is_from_page)
+        return next((job for job in shown if job.kind in kinds), None)
 
     def close(self) -> None:
         """End every worker except those, like training, that carry on without the app."""

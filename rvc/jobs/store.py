@@ -31,6 +31,7 @@ _LOG_TAIL_BYTES = 8000
 @dataclass(frozen=True)
 class JobStatus:
     id: str
+    kind: str
     settings: dict[str, Any]
     state: State = "queued"
     stopping: bool = False
@@ -40,6 +41,7 @@ class JobStatus:
     outcomes: tuple[dict[str, Any], ...] = ()
     result: dict[str, Any] = field(default_factory=dict)
     error: Message | None = None
+    error_code: str = "internal"
 
     @property
     def active(self) -> bool:
@@ -54,19 +56,21 @@ class Job:
         self._description = json.loads((folder / "job.json").read_bytes())
         self.kind: str = self._description["kind"]
         self.is_warm: bool = self._description["warm"]
-        self._heard = JobStatus(self.id, self._description["settings"])
+        self.is_from_page: bool = self._description.get("from_page", True)
+        self._heard = JobStatus(self.id, self.kind, self._description["settings"])
         self._heard_bytes = 0
         self._pace = Pace()
         self._lock = threading.Lock()
         self._unsaved_state: dict[str, Any] | None = None
 
     @classmethod
-    def create(cls, workspace: Workspace, task: Task) -> Job:
+    def create(cls, workspace: Workspace, task: Task, from_page: bool = True) -> Job:
         folder = workspace.jobs / f"{time.time_ns():x}-{secrets.token_hex(3)}"
         description = {
             "format_version": FORMAT_VERSION,
             "kind": task.kind,
             "warm": task.warm,
+            "from_page": from_page,
             "task": f"{type(task).__module__}:{type(task).__name__}",
             "settings": task.model_dump(),
             "owner": asdict(ProcessId.of()),
@@ -83,9 +87,14 @@ class Job:
         self._save_state({"state": "running", "process": asdict(process)})
 
     def finish(
-        self, state: State, result: dict[str, Any] | None = None, error: Message | None = None
+        self,
+        state: State,
+        result: dict[str, Any] | None = None,
+        error: Message | None = None,
+        code: str = "internal",
     ) -> None:
         ending = {"state": state, "result": result or {}, "error": error and error.to_json()}
+        ending["error_code"] = code
         try:
             self._save_state(ending)
         except OSError:  # On a full disk this process, at least, still knows.
@@ -132,6 +141,7 @@ class Job:
             stopping=self.stop_requested_at is not None,
             result=saved.get("result", {}),
             error=Message.from_json(saved["error"]) if saved.get("error") else None,
+            error_code=saved.get("error_code", "internal"),
         )
 
     def log_tail(self) -> str:
@@ -199,7 +209,7 @@ def load_jobs(workspace: Workspace) -> list[Job]:
 
 def prune(jobs: list[Job]) -> list[Job]:
     """Delete the oldest finished jobs, but never the latest of a kind; return the rest."""
-    latest = {job.kind: job for job in jobs}.values()
+    latest = {(job.kind, job.is_from_page): job for job in jobs}.values()
     old = [job for job in jobs[:-JOBS_KEPT] if job not in latest and not job.status().active]
     for job in old:
         shutil.rmtree(job.folder, ignore_errors=True)

@@ -8,7 +8,7 @@ import time
 import traceback
 from pathlib import Path
 
-from rvc.core.errors import RvcError, Stopped, explain, is_disk_full
+from rvc.core.errors import RvcError, Stopped, code_of, explain, is_disk_full
 from rvc.core.events import Event, Notice, Progress
 from rvc.core.processes import ProcessId, end_with
 from rvc.core.workspace import Workspace
@@ -59,7 +59,7 @@ def run_job(job: Job, device: str, workspace: Workspace) -> None:
     except Stopped:
         job.finish("stopped")
     except Exception as error:
-        job.finish("failed", error=explain(error))
+        job.finish("failed", error=explain(error), code=code_of(error))
         _log(str(error) if isinstance(error, RvcError) else traceback.format_exc())
     else:
         job.finish("done", result)

@@ -1,0 +1,62 @@
+"""The API as one application, to which the app adds its pages."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from rvc import __version__
+from rvc.api import jobs, live, voices, work
+from rvc.api.desk import Desk
+from rvc.api.errors import Failure, answer_errors
+from rvc.api.guard import HEALTH_ROUTE, Guard
+from rvc.core.confinement import confine_to
+from rvc.core.environment import INDEX_FOLDERS, SEPARATOR_FOLDERS, VOICE_FOLDERS, named_places
+from rvc.core.server_settings import ServerSettings
+from rvc.core.workspace import BUNDLED, Workspace
+from rvc.jobs.runner import JobRunner
+
+
+class Health(BaseModel):
+    status: str = "ok"
+    version: str = __version__
+
+
+def create_app(runner: JobRunner, settings: ServerSettings) -> FastAPI:
+    """A server with a password is one that others reach, and keeps them to the workspace."""
+    if settings.password:
+        _confine(runner.workspace)
+    app = FastAPI(
+        title="RVC Studio",
+        version=__version__,
+        openapi_url=f"{jobs.PREFIX}/openapi.json",
+        docs_url=f"{jobs.PREFIX}/docs",
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+    )
+    app.state.desk = Desk(runner, settings)
+    app.add_middleware(Guard, settings=settings)
+    answer_errors(app)
+
+    @app.get(HEALTH_ROUTE, tags=["health"])
+    async def health() -> Health:
+        """Needs no password."""
+        return Health()
+
+    token = Depends(HTTPBearer(auto_error=False))  # for the description: the guard checks it
+    for router in (voices.router, work.router, jobs.router):
+        app.include_router(router, dependencies=[token])
+    app.include_router(live.router)
+    return app
+
+
+def _confine(workspace: Workspace) -> None:
+    # The workspace's own folders may be links to another disk.
+    own = (workspace.root, workspace.weights, workspace.logs, workspace.assets, workspace.output)
+    named = named_places(*VOICE_FOLDERS, *INDEX_FOLDERS, *SEPARATOR_FOLDERS)
+    uploads = Path(os.environ.get("GRADIO_TEMP_DIR") or Path(tempfile.gettempdir(), "gradio"))
+    confine_to([*own, *named, uploads, BUNDLED])

@@ -1,0 +1,155 @@
+"""What the routes share: taking in files, submitting jobs and waiting for them."""
+
+import asyncio
+import secrets
+import shutil
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response, UploadFile
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from rvc.api.errors import ApiError
+from rvc.core.audio.decode import lasts_longer
+from rvc.core.files import free_path, safe_name, typed_path
+from rvc.core.server_settings import ServerSettings
+from rvc.core.task import Task
+from rvc.i18n import message
+from rvc.jobs.runner import JobRunner
+from rvc.jobs.store import Job, JobStatus
+
+# A file that is uploaded, or the path of one on the server.
+Source = UploadFile | str
+
+_KEPT_SECONDS = 24 * 3600
+_POLL_SECONDS = 0.05
+
+
+class Order:
+    """One request's own folder, for its uploads and its results."""
+
+    def __init__(self, folder: Path, relative_to: Path, max_minutes: float) -> None:
+        self.folder = folder
+        self.uploads = folder / "uploads"
+        self._relative_to, self._max_minutes = relative_to, max_minutes
+
+    def file(self, source: Source) -> Path:
+        if isinstance(source, str):
+            return typed_path(source, self._relative_to)
+        name = PureWindowsPath(source.filename or "upload")
+        target = free_path(
+            self.uploads / f"{safe_name(name.stem)}{safe_name(f'x{name.suffix}')[1:9]}"
+        )
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("wb") as file:
+            shutil.copyfileobj(source.file, file)
+        return target
+
+    def recording(self, source: Source) -> Path:
+        if lasts_longer(path := self.file(source), 60 * self._max_minutes):
+            said = message(
+                "{name} is longer than {minutes:g} minutes. Cut it into parts, or start the "
+                "server with a higher --max-minutes.",
+                name=path.name,
+                minutes=self._max_minutes,
+            )
+            raise ApiError("too_long", said)
+        return path
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class Desk:
+    def __init__(self, jobs: JobRunner, settings: ServerSettings) -> None:
+        self.jobs, self.workspace = jobs, jobs.workspace
+        self._settings = settings
+        self._home = self.workspace.output / "api"
+        self._open: dict[Job, Order] = {}
+
+    @contextmanager
+    def order(self, relative_to: Path | None = None) -> Iterator[Order]:
+        """A request that is refused leaves nothing behind."""
+        self._tidy()
+        folder = self._home / secrets.token_hex(8)
+        order = Order(folder, relative_to or self.workspace.root, self._settings.max_minutes)
+        try:
+            yield order
+        except BaseException:
+            order.discard()
+            raise
+
+    def submit(self, task: Task, order: Order | None = None) -> Job:
+        # Training takes hours, and is worth watching in the app.
+        job = self.jobs.submit(task, from_page=task.outlives_app)
+        if order:
+            self._open[job] = order
+        return job
+
+    def discard(self, job: Job) -> None:
+        if order := self._open.pop(job, None):
+            order.discard()
+
+    async def finished(self, job: Job, request: Request) -> JobStatus:
+        """Wait for a job whose caller waits, and fail as it does. Nobody waiting means Stop."""
+        while (status := job.status()).active:
+            if await request.is_disconnected():
+                job.request_stop()
+            await asyncio.sleep(_POLL_SECONDS)
+        if status.state != "done":
+            self.discard(job)
+            raise failure_of(status)
+        return status
+
+    def _tidy(self) -> None:
+        """Uploads go when their job has ended, and results after a day."""
+        for job in list(self._open):
+            if not job.status().active and (order := self._open.pop(job, None)):
+                shutil.rmtree(order.uploads, ignore_errors=True)
+        in_use = {order.folder for order in list(self._open.values())}
+        for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
+            with suppress(OSError):
+                if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                    shutil.rmtree(folder)
+
+
+def failure_of(status: JobStatus) -> ApiError:
+    if status.error:
+        return ApiError(status.error_code, status.error)
+    return ApiError("stopped", message("Stopped. What was finished is kept."))
+
+
+def given(form: BaseModel, *models: type[BaseModel]) -> dict[str, Any]:
+    """Return the fields of these models that the request set."""
+    names = {name for model in models for name in model.model_fields} & form.model_fields_set
+    return {name: getattr(form, name) for name in sorted(names)}
+
+
+class QueuedRoute(APIRoute):
+    """Refuses a POST before its upload is read, when it would be refused afterwards."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            if request.method == "POST":
+                _desk(request).jobs.check_room()
+                # A setting in the address would otherwise be ignored without a word.
+                if request.query_params and not self.dependant.query_params:
+                    said = message("Send the settings as form fields, and not in the address.")
+                    raise ApiError("bad_request", said)
+            return await handle(request)
+
+        return checked
+
+
+def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]

@@ -1,0 +1,122 @@
+"""What every request passes first: its language, where it comes from, its password and its size."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from rvc.api.errors import ApiError
+from rvc.api.login import LOGIN_ROUTE, Lock
+from rvc.core.server_settings import ServerSettings
+from rvc.i18n import LANGUAGES, message, negotiate, speaking
+
+HEALTH_ROUTE = "/api/v1/health"
+LANGUAGE_COOKIE = "rvc_language"
+_POLICY_VIOLATION = 1008
+_LARGEST_LOGIN_BYTES = 4096
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
+        self._app, self._settings = app, settings
+        self._lock = Lock(settings.password) if settings.password else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        connection = HTTPConnection(scope)
+        with speaking(language_of(connection)):
+            try:
+                self._check_source(connection)
+                receive = self._limited(connection, receive)
+                answer = await self._admit(connection, receive)
+            except ApiError as error:
+                is_socket = scope["type"] == "websocket"
+                answer = WebSocketClose(_POLICY_VIOLATION) if is_socket else error.response()
+            await answer(scope, receive, send)
+
+    async def _admit(self, connection: HTTPConnection, receive: Receive) -> ASGIApp:
+        path = connection.scope["path"]
+        if self._lock is None or path == HEALTH_ROUTE:
+            return self._app
+        if path == LOGIN_ROUTE and connection.scope.get("method") == "POST":
+            return await self._lock.log_in(Request(connection.scope, receive))
+        if self._lock.opens_for(connection):
+            return self._app
+        if "text/html" in connection.headers.get("accept", "") and not path.startswith("/api/"):
+            return self._lock.page()
+        said = message("This server needs its password, as the header Authorization: Bearer …")
+        raise ApiError("unauthorized", said)
+
+    def _check_source(self, connection: HTTPConnection) -> None:
+        headers = connection.headers
+        hosts = {headers.get("host", "")}
+        if self._lock:  # A proxy or a tunnel may stand in front.
+            hosts.add(headers.get("x-forwarded-host", "").partition(",")[0])
+        elif not self._is_local(connection):
+            said = message(
+                "Without a password this server answers only on its own computer, as localhost. "
+                "Set RVC_PASSWORD and start it again."
+            )
+            raise ApiError("forbidden", said)
+        # Browsers let any page send requests anywhere, but never lie about which page did.
+        origin = headers.get("origin")
+        is_foreign = origin is not None and origin.partition("://")[2] not in hosts - {""}
+        is_embedded = (
+            headers.get("sec-fetch-site") in ("cross-site", "same-site")
+            and headers.get("sec-fetch-dest") != "document"
+        )
+        if is_foreign or is_embedded:
+            raise ApiError("forbidden", message("Requests from other sites' pages are refused."))
+
+    def _is_local(self, connection: HTTPConnection) -> bool:
+        """Another site can point its own name at loopback, so the name counts too."""
+        address = (connection.scope.get("server") or ("",))[0]
+        try:
+            name = urlsplit(f"//{connection.headers.get('host', '')}").hostname or ""
+        except ValueError:
+            return False
+        is_named_well = name in ("localhost", self._settings.host, address) or is_loopback(name)
+        is_proxied = "x-forwarded-for" in connection.headers
+        # An address that is no number is a Unix socket, or a caller in this process.
+        return is_named_well and not is_proxied and is_loopback(address, otherwise=True)
+
+    def _limited(self, connection: HTTPConnection, receive: Receive) -> Receive:
+        megabytes, received = self._settings.max_upload_mb, 0
+        is_login = connection.scope["path"] == LOGIN_ROUTE
+        limit = _LARGEST_LOGIN_BYTES if is_login else megabytes * 1e6
+
+        def check(size: int) -> None:
+            if size > limit:
+                said = message(
+                    "The upload is larger than {megabytes:g} MB. Send a smaller file, or start "
+                    "the server with a higher --max-upload-mb.",
+                    megabytes=limit / 1e6,
+                )
+                raise ApiError("too_large", said)
+
+        async def counting() -> Message:
+            nonlocal received
+            event = await receive()
+            received += len(event.get("body", b""))
+            check(received)
+            return event
+
+        stated = connection.headers.get("content-length", "")
+        check(int(stated) if stated.isdecimal() else 0)
+        return counting
+
+
+def language_of(connection: HTTPConnection) -> str:
+    chosen = connection.cookies.get(LANGUAGE_COOKIE, "")
+    wanted = connection.headers.get("accept-language", "")
+    return chosen if chosen in LANGUAGES else negotiate(wanted)
+
+
+def is_loopback(address: str, otherwise: bool = False) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return otherwise

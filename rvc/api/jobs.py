@@ -1,0 +1,141 @@
+"""/jobs: progress, cancelling and results."""
+
+import asyncio
+import time
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import FileResponse, JSONResponse
+from pydantic import BaseModel, Field
+
+from rvc.api.desk import AtDesk, Desk, failure_of
+from rvc.api.errors import ApiError, Problem, printable
+from rvc.core.confinement import is_allowed
+from rvc.core.events import worded_detail
+from rvc.i18n import Message, message, t
+from rvc.jobs.store import Job, JobStatus, State
+
+PREFIX = "/api/v1"
+_MEDIA_TYPES = {
+    ".wav": "audio/wav", ".flac": "audio/flac", ".mp3": "audio/mpeg", ".m4a": "audio/mp4",
+    ".ogg": "audio/ogg", ".opus": "audio/ogg", ".zip": "application/zip",
+}  # fmt: skip
+_POLL_SECONDS = 0.1
+
+router = APIRouter(prefix=f"{PREFIX}/jobs", tags=["jobs"])
+
+
+class ProgressView(BaseModel):
+    stage: str
+    detail: str
+    share: float | None = Field(description="Of this stage, from 0 to 1, where that is known.")
+    seconds_left: float | None
+
+
+class ResultView(BaseModel):
+    name: str
+    url: str
+
+
+class JobView(BaseModel):
+    id: str
+    kind: str
+    state: State
+    url: str
+    progress: ProgressView | None
+    notices: list[str]
+    error: Problem | None
+    results: list[ResultView]
+    voices: list[str] = Field(description="The names of the voices that it has added.")
+
+
+@router.get("")
+def list_jobs(desk: AtDesk) -> list[JobView]:
+    """The last 100 jobs, newest first."""
+    return [view(job) for job in desk.jobs.newest_first()]
+
+
+@router.get("/{job_id}")
+async def get_job(
+    job_id: str,
+    desk: AtDesk,
+    wait: Annotated[float, Query(ge=0, le=600, description="Seconds to wait for its end.")] = 0,
+) -> JobView:
+    job, deadline = _find(job_id, desk), time.monotonic() + wait
+    while job.status().active and time.monotonic() < deadline:
+        await asyncio.sleep(_POLL_SECONDS)
+    return view(job)
+
+
+@router.post("/{job_id}/cancel")
+def cancel_job(job_id: str, desk: AtDesk) -> JobView:
+    """Ask a job to stop. Training saves first. A job that has ended stays as it is."""
+    if (job := _find(job_id, desk)).status().active:
+        job.request_stop()
+    return view(job)
+
+
+@router.get("/{job_id}/results/{number}", response_class=FileResponse)
+def get_result(job_id: str, number: int, desk: AtDesk) -> FileResponse:
+    status = _find(job_id, desk).status()
+    if status.active:
+        raise ApiError("not_ready", message("The job has not ended yet. Ask again later."))
+    if status.state != "done":
+        raise failure_of(status)
+    if (path := _results(status).get(number)) is None:
+        raise ApiError("not_found", message("The job has no such result, or no longer."))
+    return download(path)
+
+
+def download(path: Path, name: str = "") -> FileResponse:
+    media_type = _MEDIA_TYPES.get(path.suffix.lower(), "application/octet-stream")
+    return FileResponse(path, media_type=media_type, filename=printable(name or path.name))
+
+
+def accepted(job: Job) -> JSONResponse:
+    shown = view(job)
+    return JSONResponse(shown.model_dump(), 202, {"Location": shown.url})
+
+
+def view(job: Job) -> JobView:
+    status, url = job.status(), f"{PREFIX}/jobs/{job.id}"
+    state, error, progress = status.state, None, status.progress
+    notes = [Message.from_json(note) for file in status.outcomes for note in file.get("notes", ())]
+    if status.error:
+        error = Problem(code=status.error_code, message=printable(t(status.error)))
+    elif state == "done" and {file.get("status") for file in status.outcomes} == {"failed"}:
+        state, error = "failed", Problem(code="refused", message=printable(t(notes.pop(0))))
+    added = status.result.get("voices") or [status.result.get("voice")]
+    return JobView(
+        id=job.id,
+        kind=job.kind,
+        state=state,
+        url=url,
+        progress=ProgressView(
+            stage=t(progress.stage),
+            detail=printable(worded_detail(progress)),
+            share=progress.done / progress.total if progress.total else None,
+            seconds_left=status.seconds_left,
+        )
+        if progress and status.active
+        else None,
+        notices=[printable(t(said)) for said in (*status.notices, *notes)],
+        error=error,
+        results=[
+            ResultView(name=printable(path.name), url=f"{url}/results/{number}")
+            for number, path in _results(status).items()
+        ],
+        voices=[printable(name) for name in added if name],
+    )
+
+
+def _results(status: JobStatus) -> dict[int, Path]:
+    paths = enumerate(map(Path, status.result.get("outputs", ())))
+    return {number: path for number, path in paths if path.is_file() and is_allowed(path)}
+
+
+def _find(job_id: str, desk: Desk) -> Job:
+    if job := desk.jobs.find(job_id):
+        return job
+    raise ApiError("not_found", message("There is no job {name}, or no longer.", name=job_id))

@@ -1,0 +1,99 @@
+"""/voices: listing, describing, adding and removing them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from rvc.api.desk import AtDesk, QueuedRoute, Source
+from rvc.api.errors import printable
+from rvc.api.jobs import PREFIX, accepted
+from rvc.api.work import MULTIPART, STARTS_A_JOB
+from rvc.core.errors import SettingsError
+from rvc.core.files import checked_name
+from rvc.core.settings import Settings
+from rvc.core.task import Task
+from rvc.core.voice_info import PitchRange
+from rvc.core.voice_library import BUNDLED_VOICES, find_voice, list_voices, new_voice_path
+from rvc.core.voice_settings import saved_settings
+from rvc.workflows.clone import CloneVoice
+from rvc.workflows.community.importing import ImportFromHub, ImportVoice
+from rvc.workflows.voice_tools import InspectVoice, remove_voice
+
+router = APIRouter(prefix=f"{PREFIX}/voices", tags=["voices"], route_class=QueuedRoute)
+
+
+class VoiceEntry(BaseModel):
+    name: str
+    bundled: bool
+
+
+class VoiceView(VoiceEntry):
+    kind: str = Field(examples=["rvc", "light", "instant"])
+    version: str | None
+    sample_rate: int
+    encoder: str
+    uses_pitch: bool
+    speakers: int
+    pitch_range: PitchRange | None
+    has_index: bool
+    notes: str
+    settings: dict[str, Any] = Field(description="Those saved for it.")
+
+
+class AddForm(Settings):
+    """Give one of files, link and recordings."""
+
+    name: str = ""
+    files: list[Source] = Field(default=[], description="A zip, a folder, or a .pth and its index.")
+    link: str = Field(default="", description="A Hugging Face repository or link.")
+    recordings: list[Source] = Field(default=[], description="Speech, for an instant voice.")
+    every: bool = Field(default=False, description="Take every voice of a zip or repository.")
+
+
+@router.get("")
+def get_voices(desk: AtDesk) -> list[VoiceEntry]:
+    return [_entry(name, path) for name, path in list_voices(desk.workspace).items()]
+
+
+@router.get("/{name:path}")
+async def get_voice(name: str, desk: AtDesk, request: Request) -> VoiceView:
+    """Open a voice and describe it. This takes its turn among the conversions."""
+    entry = _entry(name, find_voice(name, desk.workspace))
+    status = await desk.finished(desk.submit(InspectVoice.of(voice=name, device="cpu")), request)
+    info = status.result["info"]
+    return VoiceView.model_validate(
+        info
+        | dict(entry)
+        | {"has_index": bool(info["index"]), "notes": printable(info["notes"])}
+        | {"settings": saved_settings(name, desk.workspace)}
+    )
+
+
+@router.post("", **STARTS_A_JOB)
+def add_voice(form: Annotated[AddForm, MULTIPART], desk: AtDesk) -> Response:
+    """Import voices, or make an instant one."""
+    if sum(map(bool, (form.files, form.link, form.recordings))) != 1:
+        raise SettingsError("Give one of files, link and recordings.")
+    with desk.order() as order:
+        task: Task
+        if form.recordings:
+            new_voice_path(name := checked_name(form.name), ".safetensors", desk.workspace)
+            task = CloneVoice.of(name=name, recordings=list(map(order.recording, form.recordings)))
+        elif form.link:
+            task = ImportFromHub.of(link=form.link, name=form.name, every=form.every)
+        else:
+            sources = list(map(order.file, form.files))
+            task = ImportVoice.of(sources=sources, name=form.name, every=form.every)
+        return accepted(desk.submit(task, order))
+
+
+@router.delete("/{name:path}", status_code=204)
+def delete_voice(name: str, desk: AtDesk) -> None:
+    """Move a voice to weights/.removed."""
+    remove_voice(name, desk.workspace)
+
+
+def _entry(name: str, path: Path) -> VoiceEntry:
+    return VoiceEntry(name=printable(name), bundled=path.parent == BUNDLED_VOICES)
