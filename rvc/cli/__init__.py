@@ -11,6 +11,7 @@ from rvc import __version__
 from rvc.cli import commands
 from rvc.cli.console import Console
 from rvc.core.discovery import modules_in_order
+from rvc.core.environment import load_env
 from rvc.core.errors import Stopped, explain
 
 EXIT_INTERRUPTED = 130
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
     console = Console(options.json)
     try:
+        load_env()
+        console = Console(options.json)  # anew, since .env may name a language
         return options.run(options, console) or 0
     except (KeyboardInterrupt, Stopped):
         console.say(console.t("Stopped."))
@@ -47,9 +50,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
 
 
-def run_and_exit() -> None:
+def run_and_exit(arguments: Sequence[str] | None = None) -> None:
     """The program. Collecting garbage would take seconds while torch loads, and again at exit."""
     gc.set_threshold(50_000)
-    code = main()
+    code = main(arguments)
     gc.freeze()
     sys.exit(code)
+
+
+def run_api() -> None:
+    """The original library's `rvc-api`."""
+    run_and_exit(["serve", *sys.argv[1:]])

@@ -98,3 +98,11 @@ def test_foreign_names_work_under_an_ascii_locale(call, tiny_home, tmp_path):
     assert (done.returncode, done.stdout.strip()) == (0, str(folder / "ra.wav")), done.stderr
     call("infer", "-m", "tiny", "-i", "in.wav", "-o", "plain.wav", "-fm", "pm")
     assert snr_db(soundfile.read("plain.wav")[0], soundfile.read(folder / "ra.wav")[0]) > 60
+
+
+def test_verify_passes_what_works_and_names_what_does_not(call):
+    code, out, _ = call("verify", "precision", "downloads", "separation", "-m", "tiny", "--json")
+    checks = {each["name"]: (each["status"], each["detail"]) for each in json.loads(out)["checks"]}
+    assert (code, checks["precision"][0]) == (1, "ok")
+    assert checks["downloads"][0] == "problem" and "rmvpe: HF_HUB_OFFLINE" in checks["downloads"][1]
+    assert checks["separation"][0] == "problem" and "not be downloaded" in checks["separation"][1]

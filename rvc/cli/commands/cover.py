@@ -7,6 +7,7 @@ from rvc.cli.commands.uvr import add_steps_flag
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.settings import ConversionSettings
+from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.uvr5.settings import SeparationSettings
 from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
@@ -32,6 +33,8 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     models = (SeparationSettings, MixSettings, ConversionSettings)
     settings = {name: value for model in models for name, value in given(options, model).items()}
+    workspace = Workspace.locate(options.workspace)
+    settings = with_saved(options.voice, settings, workspace, console.report, is_song=True)
     task = cover_task(settings, **given(options, MakeCover))
-    result = task.run(Workspace.locate(options.workspace), console.report)
+    result = task.run(workspace, console.report)
     console.result(result, "\n".join(result["outputs"]))

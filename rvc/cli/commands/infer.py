@@ -8,6 +8,7 @@ from rvc.cli.many_files import run_many
 from rvc.core.audio.encode import FORMATS
 from rvc.core.errors import SettingsError
 from rvc.core.settings import ConversionSettings
+from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.workflows.batch import ConvertBatch
 from rvc.workflows.convert import ConvertFile
@@ -58,10 +59,11 @@ def add_conversion_flags(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> int:
     workspace, output = Workspace.locate(options.workspace), absolute(options.output)
-    task = given(options, ConvertBatch) | {
-        "output": output,
-        "settings": ConversionSettings.of(**given(options, ConversionSettings)),
-    }
+    chosen = with_saved(
+        options.voice, given(options, ConversionSettings), workspace, console.report
+    )
+    task = given(options, ConvertBatch)
+    task |= {"output": output, "settings": ConversionSettings.of(**chosen)}
     first, *others = options.input
     if others or first.is_dir():
         if output.suffix.lower()[1:] in FORMATS and not output.is_dir():
@@ -73,6 +75,8 @@ def run(options: argparse.Namespace, console: Console) -> int:
     task.pop("skip_done", None)
     if output.is_dir() or options.output.endswith(("/", "\\")):
         task["output"] = output / f"{first.stem}.{task.get('format', 'wav')}"
+    elif not output.suffix:  # The original writes WAV under any name.
+        task.setdefault("format", "wav")
     result = ConvertFile.of(source=first, **task).run(workspace, console.report)
     console.result(result, result["outputs"][0])
     return 0

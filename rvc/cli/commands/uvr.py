@@ -5,6 +5,7 @@ import argparse
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.cli.many_files import run_many
+from rvc.cli.serving import add_server_flags, server_settings
 from rvc.core.errors import SettingsError
 from rvc.core.workspace import Workspace
 from rvc.uvr5.catalogue import list_models
@@ -33,7 +34,7 @@ def register(commands: Commands) -> None:
     add_settings(parser, Separate, ["format", "device"], {"format": ["-f"]})
     parser.add_argument("--list", action="store_true", help="show the models")
     parser.add_argument("--serve", action="store_true", help="serve the uvr_convert endpoint")
-    parser.add_argument("--port", type=int, default=9873, help="for --serve (default: 9873)")
+    add_server_flags(parser, 9873)
 
 
 def add_steps_flag(parser: argparse.ArgumentParser, *flags: str) -> None:
@@ -51,15 +52,15 @@ def run(options: argparse.Namespace, console: Console) -> int:
     if options.list:
         _list(workspace, console)
     elif options.serve:
-        from rvc.ui.uvr_service import serve
+        from rvc.ui.server import serve_page
+        from rvc.ui.uvr_service import build_service
 
-        device = getattr(options, "device", "auto")
-        serve(
+        serve_page(
             workspace,
-            options.port,
-            device,
-            settings.half,
+            server_settings(options),
+            lambda jobs: build_service(jobs, getattr(options, "device", "auto"), settings.half),
             lambda url: console.say(console.t("Serving at {url}", url=url)),
+            console.report,
         )
     elif options.input:
         fields = stem_folders(options.output, workspace) | given(options, Separate)

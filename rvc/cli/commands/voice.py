@@ -1,13 +1,21 @@
 """`rvc voice`: make, add, inspect and change voices."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
-from rvc.core.voice_library import list_voices
+from rvc.core.audio.decode import read_recording
+from rvc.core.audio.encode import CONVERTED_TAG, write_audio
+from rvc.core.settings import ConversionSettings
+from rvc.core.voice_library import find_voice, list_voices
+from rvc.core.voice_settings import SAVEABLE, save_settings, saved_settings, spelled
 from rvc.core.workspace import Workspace
-from rvc.workflows.add_voice import CloneVoice, ImportVoice
+from rvc.workflows.clone import CloneVoice
+from rvc.workflows.community.exporting import export_voice
+from rvc.workflows.community.importing import ImportVoice, import_task
+from rvc.workflows.preview import PreviewVoice
 from rvc.workflows.voice_tools import (
     MergeVoices,
     edit_voice,
@@ -38,11 +46,32 @@ def register(commands: Commands) -> None:
     )
     add_settings(clone, CloneVoice, ["encoder", "overwrite", "device"])
 
-    add = add_command(actions, "import", "Add a downloaded voice to weights/.", run_import)
+    search = add_command(actions, "search", "Search Hugging Face for RVC voices.", run_search)
+    search.add_argument("words", nargs="*", help="part of a repository's name")
+
+    add = add_command(actions, "import", "Add downloaded voices to weights/.", run_import)
     add.add_argument(
-        "sources", nargs="+", type=absolute, metavar="SOURCE", help="a zip, or a .pth and its index"
+        "sources", nargs="+", metavar="SOURCE",
+        help="a .pth and its index, a zip, a folder, an RVC WebUI or Applio installation, or a "
+        "Hugging Face repository or link",
+    )  # fmt: skip
+    add_settings(add, ImportVoice, ["name", "every"])
+
+    export = add_command(actions, "export", "Pack a voice as a zip, for sharing.", run_export)
+    export.add_argument("voice", help="a name or a file")
+    export.add_argument("-o", "--output", type=absolute, help="(default: NAME.zip)")
+
+    preview = add_command(actions, "preview", "Say a sentence in a voice.", run_preview)
+    preview.add_argument("voice", help="a name or a file")
+    preview.add_argument(
+        "-o", "--output", type=absolute, help="an audio file (default: in output/previews)"
     )
-    add_settings(add, ImportVoice, ["name"])
+    add_settings(preview, PreviewVoice, ["device"])
+
+    saved = add_command(actions, "settings", "Show or save a voice's own settings.", run_settings)
+    saved.add_argument("voice", help="a name or a file")
+    saved.add_argument("--clear", action="store_true", help="first forget what was saved")
+    add_settings(saved, ConversionSettings, SAVEABLE, bare_values={"auto_pitch": "auto"})
 
     rename = add_command(actions, "rename", "Rename a voice and its index.", run_rename)
     rename.add_argument("voice", help="a name or a file")
@@ -78,12 +107,17 @@ def run_list(options: argparse.Namespace, console: Console) -> None:
 def run_info(options: argparse.Namespace, console: Console) -> None:
     from rvc.infer.loading import load_voice
 
-    info = load_voice(options.voice, device="cpu", workspace=options.workspace).info
-    facts = {name: value for name, value in info if value not in (None, "")}
+    voice = load_voice(options.voice, device="cpu", workspace=options.workspace)
+    info, saved = voice.info, voice.saved_settings
+    facts = {
+        name: value
+        for name, value in (*info, ("settings", spelled(saved)))
+        if value not in (None, "")
+    }
     if pitch := info.pitch_range:
         facts["pitch_range"] = f"{pitch.low_hz} to {pitch.high_hz} Hz, median {pitch.median_hz}"
     lines = (f"{name.replace('_', ' '):12} {value}" for name, value in facts.items())
-    console.result(info.model_dump(), "\n".join(lines))
+    console.result(info.model_dump() | {"settings": saved}, "\n".join(lines))
 
 
 def run_clone(options: argparse.Namespace, console: Console) -> None:
@@ -92,10 +126,48 @@ def run_clone(options: argparse.Namespace, console: Console) -> None:
     console.result(result, result["outputs"][0])
 
 
+def run_search(options: argparse.Namespace, console: Console) -> None:
+    from rvc.workflows.community.hub_voices import search_voices
+
+    found = search_voices(" ".join(options.words))
+    if not found:
+        console.say(console.t("Nothing was found. Try fewer or other words."))
+    lines = (f"{each.megabytes:5} MB  {each.licence or '?':16}  {each.link}" for each in found)
+    console.result({"voices": list(map(asdict, found))}, "\n".join(lines))
+
+
 def run_import(options: argparse.Namespace, console: Console) -> None:
-    task = ImportVoice.of(**given(options, ImportVoice))
-    result = task.run(Workspace.locate(options.workspace), console.report)
+    result = import_task(**given(options, ImportVoice)).run(
+        Workspace.locate(options.workspace), console.report
+    )
     console.result(result, "\n".join(result["outputs"]))
+
+
+def run_export(options: argparse.Namespace, console: Console) -> None:
+    workspace = Workspace.locate(options.workspace)
+    output = options.output or absolute(f"{find_voice(options.voice, workspace).stem}.zip")
+    _print(
+        export_voice(options.voice, output, workspace=workspace.root, report=console.report),
+        console,
+    )
+
+
+def run_preview(options: argparse.Namespace, console: Console) -> None:
+    workspace = Workspace.locate(options.workspace)
+    task = PreviewVoice.of_voice(workspace=workspace, **given(options, PreviewVoice))
+    path = Path(task.run(workspace, console.report)["outputs"][0])
+    if options.output:
+        write_audio(options.output, read_recording(path).audio, comment=CONVERTED_TAG)
+    _print(options.output or path, console)
+
+
+def run_settings(options: argparse.Namespace, console: Console) -> None:
+    workspace, changes = Workspace.locate(options.workspace), given(options, ConversionSettings)
+    if changes or options.clear:
+        kept = {} if options.clear else saved_settings(options.voice, workspace)
+        save_settings(options.voice, kept | changes, workspace)
+    saved = saved_settings(options.voice, workspace)
+    console.result({"settings": saved}, spelled(saved))
 
 
 def run_rename(options: argparse.Namespace, console: Console) -> None:

@@ -4,6 +4,7 @@ import argparse
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, add_command
+from rvc.cli.serving import add_server_flags, server_settings
 from rvc.core.workspace import Workspace
 
 ORDER = 0
@@ -11,8 +12,7 @@ ORDER = 0
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "webui", "Open the app in the browser.", run)
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on")
-    parser.add_argument("--port", type=int, default=7865, help="(default: 7865)")
+    add_server_flags(parser, 7865)
     parser.add_argument("--noautoopen", action="store_true", help="do not open a browser")
 
 
@@ -29,5 +29,9 @@ def run(options: argparse.Namespace, console: Console) -> None:
 
     console.say(console.t("Starting RVC Studio…"))
     serve_page(
-        Workspace.locate(options.workspace), options.host, options.port, build_page, announce
+        Workspace.locate(options.workspace),
+        server_settings(options),
+        build_page,
+        announce,
+        console.report,
     )

@@ -1,0 +1,1 @@
+"""The original RVC library's import paths, as adapters over our own library."""

@@ -1,0 +1,9 @@
+"""The original's `export_onnx`."""
+
+from rvc.core.files import StrPath
+from rvc.workflows import export_onnx as ours
+
+
+def export_onnx(ModelPath: StrPath, ExportedPath: StrPath) -> str:
+    ours.export_onnx(ModelPath, ExportedPath)
+    return "Finished"

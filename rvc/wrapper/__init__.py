@@ -1,0 +1,1 @@
+"""The original RVC library's server, as an adapter over our own API."""
