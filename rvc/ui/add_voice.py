@@ -1,21 +1,20 @@
 """The two ways to get another voice without training, side by side."""
 
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import checked_name, safe_name
+from rvc.core.files import checked_name, numbered_names, safe_name
 from rvc.core.voice_library import list_voices
 from rvc.i18n import t
-from rvc.jobs.store import JobStatus
-from rvc.ui.forms import Form, Inputs
-from rvc.ui.job_panel import JobPanel
+from rvc.ui.forms import Inputs
 from rvc.ui.markup import paragraph
 from rvc.ui.recording_input import recording_input
-from rvc.ui.studio import Studio, voice_news
-from rvc.workflows.add_voice import CloneVoice, ImportVoice
+from rvc.ui.studio import Studio
+from rvc.ui.voice_import import ImportForm, new_voice_panel
+from rvc.workflows.clone import CloneVoice
+from rvc.workflows.community.importing import ImportVoice
 
 
 def build_add_voice(studio: Studio) -> None:
@@ -27,16 +26,8 @@ def build_add_voice(studio: Studio) -> None:
             name = gr.Textbox(label=t("Name of the new voice"), max_lines=1)
             clone = gr.Button(t("Make an instant voice"))
         with gr.Tab(t("From a download")):
-            files = gr.File(
-                label=t("An RVC voice: a .zip, or a .pth with its .index"),
-                file_count="multiple",
-                height=150,
-                elem_id="voice-files",
-            )
-            form = Form(ImportVoice)
-            form.add("name")
-            add = gr.Button(t("Add this voice"))
-    panel = JobPanel(studio, "clone", "import", done=_ready, recall_finished=False)
+            imports = ImportForm("voice")
+    panel = new_voice_panel(studio, CloneVoice.kind, ImportVoice.kind)
 
     def clone_task(values: Inputs) -> CloneVoice:
         if not values[reference]:
@@ -45,24 +36,10 @@ def build_add_voice(studio: Studio) -> None:
         chosen = values[name].strip() or _unused(safe_name(source.stem), studio)
         return CloneVoice.of(name=checked_name(chosen), recordings=[source])
 
-    def import_task(values: Inputs) -> ImportVoice:
-        if not values[files]:
-            raise SettingsError("Add the voice's files first.")
-        return ImportVoice.of(sources=values[files], **form.values(values))
-
-    def select_new_voice(status: JobStatus) -> Any:
-        return voice_news(status.result["voice"]) if status.state == "done" else gr.skip()
-
     panel.start_on(clone.click, clone_task, {reference, name})
-    panel.start_on(add.click, import_task, {files, *form.components})
-    panel.show(select_new_voice, [studio.voices_changed])
-
-
-def _ready(status: JobStatus) -> str:
-    return t("{name} is ready, and chosen as the voice.", name=status.result["voice"])
+    imports.connect(panel)
 
 
 def _unused(name: str, studio: Studio) -> str:
     taken = list_voices(studio.workspace)
-    names = (f"{name} {number}" if number > 1 else name for number in range(1, len(taken) + 2))
-    return next(each for each in names if each not in taken)
+    return next(each for each in numbered_names(name) if each not in taken)

@@ -5,9 +5,13 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.devices import list_devices, list_gpus
+from rvc.core.errors import RvcError, UnknownVoiceError, explain
 from rvc.core.settings import ConversionSettings
+from rvc.core.voice_settings import PITCH_SETTINGS, SAVEABLE, save_settings, saved_settings
 from rvc.i18n import t
 from rvc.ui.forms import Form, Inputs
+from rvc.ui.markup import paragraph, text
+from rvc.ui.studio import Studio
 from rvc.workflows.convert import ConversionTask
 
 
@@ -44,6 +48,55 @@ class ConversionForm:
                 together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
                 self.task.add("device", choices=["auto", *together, *list_devices()])
                 form.add("precision")
+
+    def add_saving(self, studio: Studio, voice: gr.Dropdown) -> None:
+        button = gr.Button(t("Save as this voice's settings"), size="sm")
+        said = gr.HTML(elem_id="settings-saved")
+
+        def save(inputs: Inputs) -> str:
+            values = self.settings.values(inputs)
+            usual = dict(ConversionSettings()) | {"auto_pitch": None}  # Doors differ in this one.
+            own = {
+                name: values[name]
+                for name in SAVEABLE
+                if values.get(name, usual[name]) != usual[name]
+            }
+            try:
+                save_settings(inputs[voice] or "", own, studio.workspace)
+            except (RvcError, OSError) as error:
+                return paragraph(t(explain(error)), "error")
+            return paragraph(
+                t("{name} now starts with these settings.", name=inputs[voice]), "success"
+            )
+
+        button.click(save, {voice, *self.settings.components}, said, show_progress="hidden")
+        voice.change(None, None, said, js="() => ''")
+
+    def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:
+        """Remember the controls, and load a voice's saved settings when it is chosen."""
+        studio.remember(place, self.settings.controls | self.task.controls)
+        names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
+        controls = {name: self.settings.controls[name] for name in names}
+        shows_saved = gr.State(False)
+
+        def load(chosen: str | None, showed_saved: bool) -> Any:
+            try:
+                saved = saved_settings(chosen or "", studio.workspace)
+            except UnknownVoiceError:
+                return gr.skip()
+            except RvcError as error:
+                gr.Warning(text(t(error.message)))
+                saved = {}
+            if not (saved or showed_saved):
+                return gr.skip()
+            return [bool(saved), *(saved.get(name, controls[name].value) for name in names)]
+
+        def connect() -> None:
+            inputs, outputs = [voice, shows_saved], [shows_saved, *controls.values()]
+            for trigger in (voice.change, studio.restored):
+                trigger(load, inputs, outputs, show_progress="hidden", trigger_mode="always_last")
+
+        studio.when_built(connect)
 
     @property
     def components(self) -> set[Any]:

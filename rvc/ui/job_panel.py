@@ -50,14 +50,23 @@ class JobPanel:
         self._timer.tick(self._poll, self.job_id, self._outputs[1:], show_progress="hidden")
         self.stop.click(self._stop, self.job_id, None, show_progress="hidden")
 
-    def start_on(self, trigger: Any, make_task: Callable[[Inputs], Task], inputs: set[Any]) -> None:
-        """Submit `make_task(values of the inputs)` when an event such as `button.click` fires."""
+    def start_on(
+        self,
+        trigger: Any,
+        make_task: Callable[[Inputs], Task],
+        inputs: set[Any],
+        only_looks: bool = False,
+    ) -> None:
+        """Submit `make_task(values of the inputs)` when an event such as `button.click` fires.
+
+        A task that `only_looks` is quick and changes nothing, so it may take another's place.
+        """
 
         def start(values: Inputs) -> Any:
             try:
                 task = make_task(values)
                 current = self._jobs.find(values[self.job_id])
-                if current and current.status().active:
+                if current and current.status().active and not only_looks:
                     gr.Info(text(t("It is still working. Wait for it, or press Stop.")))
                     return gr.skip()
                 return self._follow(self._jobs.submit(task).id)

@@ -1,15 +1,13 @@
 """The page: a heading and the tabs."""
 
-from html import escape
 from pathlib import Path
 
 import gradio as gr
-from fastapi import FastAPI
 
 from rvc.core.discovery import modules_in_order
-from rvc.i18n import t
 from rvc.jobs.runner import JobRunner
 from rvc.ui import tabs
+from rvc.ui.header import add_header
 from rvc.ui.studio import Studio
 
 CSS = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
@@ -23,13 +21,11 @@ THEME = gr.themes.Default(primary_hue="indigo").set(
 _DAY_SECONDS = 24 * 3600
 
 
-def build_page(jobs: JobRunner, app: FastAPI) -> gr.Blocks:
-    """A tab may add routes of its own to `app`."""
+def build_page(jobs: JobRunner) -> gr.Blocks:
     cleaning = (_DAY_SECONDS, _DAY_SECONDS)
     with gr.Blocks(title="RVC Studio", analytics_enabled=False, delete_cache=cleaning) as page:
-        motto = escape(t("Make a recording sound like another voice."))
-        gr.HTML(f'<header class="rvc-header"><h1>RVC Studio</h1><p>{motto}</p></header>')
-        studio = Studio(page, jobs, app)
+        add_header()
+        studio = Studio(page, jobs)
         with gr.Tabs() as studio.tabs:
             for module in modules_in_order(tabs):
                 module.build(studio)

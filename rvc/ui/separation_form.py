@@ -60,8 +60,12 @@ class SeparationForm:
         )
 
     @property
+    def controls(self) -> dict[str, Any]:
+        return {"steps": self._steps, **self._models, **self._form.controls}
+
+    @property
     def components(self) -> set[Any]:
-        return {self._steps, *self._models.values(), *self._form.components}
+        return set(self.controls.values())
 
     def settings(self, values: Inputs) -> SeparationSettings:
         wanted = (*self._always, *values[self._steps])

@@ -1,71 +1,97 @@
-"""Serving the page."""
+"""Serving a Gradio page beside the API, in each visitor's language."""
 
-import ipaddress
-import logging
-import socket
-import threading
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import gradio as gr
-import uvicorn
 from fastapi import FastAPI
-from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from rvc.core.errors import SettingsError
+from rvc.api.guard import language_of
+from rvc.api.serving import serve
+from rvc.core.events import Report
+from rvc.core.server_settings import ServerSettings
 from rvc.core.workspace import Workspace
+from rvc.i18n import LANGUAGES, speaking
+from rvc.i18n.languages import ENGLISH
 from rvc.jobs.runner import JobRunner
 from rvc.ui.page import CSS, THEME
+
+Build = Callable[[JobRunner], gr.Blocks]
 
 
 def serve_page(
     workspace: Workspace,
-    host: str,
-    port: int,
-    build: Callable[[JobRunner, FastAPI], gr.Blocks],
+    settings: ServerSettings,
+    build: Build,
     announce: Callable[[str], None],
+    report: Report,
 ) -> None:
-    """Serve until interrupted. `announce` gets the address once the page answers."""
-    with listen(host, port) as listener, JobRunner(workspace) as jobs:
-        address, port = listener.getsockname()[:2]
-        app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
-        if ipaddress.ip_address(address).is_loopback:
-            # Another site could otherwise reach us by pointing its own name at this machine.
-            app.add_middleware(TrustedHostMiddleware, allowed_hosts=["localhost", host, address])
-        else:
-            logging.warning("Anyone who can reach %s can read and write your audio files.", host)
+    def add_pages(app: FastAPI, jobs: JobRunner) -> None:
+        pages = _Pages(build, jobs, app.router.default)
+        app.router.lifespan_context = pages.lifespan
+        app.router.default = pages
+
+    serve(workspace, settings, add_pages, announce, report)
+
+
+class _Pages:
+    """English at /, and each other language under its code, built when it is first asked for.
+
+    Gradio's own translation reaches only labels, and not HTML, errors or texts with values.
+    """
+
+    def __init__(self, build: Build, jobs: JobRunner, not_found: ASGIApp) -> None:
+        self._build, self._jobs, self._not_found = build, jobs, not_found
+        self._apps: dict[str, FastAPI] = {}
+        self._building = asyncio.Lock()
+        self._running = AsyncExitStack()
+
+    @asynccontextmanager
+    async def lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+        async with self._running:
+            await self._app(ENGLISH)
+            yield
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        folder = scope["path"].removeprefix("/").partition("/")[0]
+        if folder == "api":
+            return await self._not_found(scope, receive, send)
+        if scope["path"] == "/" and scope["type"] == "http":
+            wanted = language_of(connection := HTTPConnection(scope))
+            if wanted != ENGLISH:
+                place = "?".join(filter(None, [f"/{wanted}/", connection.url.query]))
+                return await RedirectResponse(place)(scope, receive, send)
+        language = folder if folder in LANGUAGES else ENGLISH
+        app = self._apps.get(language) or await self._app(language)
+        with speaking(language):
+            await app(scope, receive, send)
+
+    async def _app(self, language: str) -> FastAPI:
+        async with self._building:
+            if language not in self._apps:
+                # Gradio's queue starts in here, so every handler inherits the language.
+                with speaking(language):
+                    app = await run_in_threadpool(self._mounted, language)
+                    await self._running.enter_async_context(app.router.lifespan_context(app))
+                self._apps[language] = app
+        return self._apps[language]
+
+    def _mounted(self, language: str) -> FastAPI:
+        app = FastAPI(openapi_url=None)
         gr.mount_gradio_app(
             app,
-            build(jobs, app),
-            "/",
-            allowed_paths=[str(workspace.output)],
+            self._build(self._jobs),
+            "/" if language == ENGLISH else f"/{language}",
+            allowed_paths=[str(self._jobs.workspace.output)],
             theme=THEME,
             css=CSS,
             footer_links=[],
             ssr_mode=False,
             run_history=False,
         )
-        shown = "127.0.0.1" if ipaddress.ip_address(address).is_unspecified else host
-        run_server(app, listener, lambda: announce(f"http://{shown}:{port}"))
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port))
-    except (OSError, OverflowError) as error:
-        raise SettingsError(
-            "Cannot listen on {host}:{port} ({cause}). If RVC Studio is already running, open "
-            "that address in the browser; otherwise choose another with --port.",
-            host=host,
-            port=port,
-            cause=str(getattr(error, "strerror", error)).partition(" (")[0],
-        ) from error
-
-
-def run_server(app: FastAPI, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    class Server(uvicorn.Server):
-        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            await super().startup(sockets)
-            threading.Thread(target=on_ready, daemon=True).start()
-
-    # An open page holds a stream for ever, so shutting down must not wait for it.
-    Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)).run([listener])
+        return app

@@ -1,20 +1,19 @@
 """What the tabs share."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gradio as gr
-from fastapi import FastAPI
 
 from rvc.core.voice_library import list_voices
 from rvc.i18n import t
 from rvc.jobs.runner import JobRunner
+from rvc.ui.remembering import remember
 
 
 class Studio:
-    def __init__(self, page: gr.Blocks, jobs: JobRunner, app: FastAPI) -> None:
-        self.app = app
+    def __init__(self, page: gr.Blocks, jobs: JobRunner) -> None:
         self.page = page
         self.jobs = jobs
         self.workspace = jobs.workspace
@@ -23,6 +22,9 @@ class Studio:
         self.voices_changed = gr.State(None)
         # Components that one tab offers to the others by name, to be used in `when_built`.
         self.shared: dict[str, Any] = {}
+        # Fires once the page has loaded and has its remembered settings. For `when_built`.
+        self.restored: Any
+        self._remembered: dict[str, Any] = {}
         self._pickers: list[gr.Dropdown] = []
         self._when_built: list[Callable[[], object]] = []
 
@@ -35,22 +37,30 @@ class Studio:
             names, value=names[0], interactive=True, allow_custom_value=True, **options
         )
         self._pickers.append(picker)
+        self._remembered[options["elem_id"]] = picker
         return picker
+
+    def remember(self, place: str, controls: Mapping[str, Any]) -> None:
+        """Have these controls keep their values from one visit to the next."""
+        for name, control in controls.items():
+            if not isinstance(control, gr.File):
+                self._remembered[f"{place}.{name}"] = control
 
     def when_built(self, connect: Callable[[], object]) -> None:
         """Put off wiring that needs a later tab's components."""
         self._when_built.append(connect)
 
     def connect(self) -> None:
+        self.restored = remember(self.page, self._remembered).then
         for connect in self._when_built:
             connect()
-        gr.on(
-            [self.page.load, self.tabs.select],
-            lambda *chosen: self._refreshed(None, *chosen),
-            self._pickers,
-            self._pickers,
-            show_progress="hidden",
-        )
+        for trigger in (self.restored, self.tabs.select):
+            trigger(
+                lambda *chosen: self._refreshed(None, *chosen),
+                self._pickers,
+                self._pickers,
+                show_progress="hidden",
+            )
         self.voices_changed.change(
             self._refreshed,
             [self.voices_changed, *self._pickers],

@@ -1,7 +1,7 @@
 """Separation alone, with the `uvr_convert` endpoint that GPT-SoVITS's tools call."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,8 @@ import gradio as gr
 
 from rvc.core.errors import RvcError, explain
 from rvc.core.files import typed_path
-from rvc.core.workspace import Workspace
 from rvc.i18n import Message, t
 from rvc.jobs.runner import JobRunner
-from rvc.ui.server import serve_page
 from rvc.uvr5.catalogue import list_models
 from rvc.uvr5.settings import REMOVED, SeparationSettings
 from rvc.workflows.separate import Separate
@@ -21,13 +19,7 @@ _USUAL_FOLDER = "output/uvr5_opt"
 _POLL_SECONDS = 0.25
 
 
-def serve(
-    workspace: Workspace, port: int, device: str, half: bool, announce: Callable[[str], None]
-) -> None:
-    serve_page(workspace, "127.0.0.1", port, lambda jobs, _: _build(jobs, device, half), announce)
-
-
-def _build(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
+def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
     def folder(typed: str | None) -> Path:
         return typed_path((typed or "").strip() or _USUAL_FOLDER, jobs.workspace.root)
 

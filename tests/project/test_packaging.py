@@ -30,7 +30,7 @@ def test_a_wheel_converts_outside_the_checkout_beside_a_users_own_train_py(works
         "from rvc.workflows.convert import ConvertFile\n"
         "assert rvc.__file__.startswith(sys.prefix)\n"
         "with JobRunner(Workspace.locate()) as jobs:\n"
-        "    rvc.ui.page.build_page(jobs, rvc.ui.page.FastAPI())\n"
+        "    rvc.ui.page.build_page(jobs)\n"
         "    assert 'torch' not in sys.modules, 'the app imported torch'\n"
         "    job = jobs.submit(ConvertFile(voice='demo', source=sys.argv[1], output=sys.argv[2]))\n"
         "    while job.status().active: time.sleep(0.1)\n"

@@ -2,6 +2,7 @@ import json
 import shutil
 from importlib.resources import files
 
+import httpx
 import numpy as np
 import pytest
 import soundfile
@@ -15,6 +16,7 @@ from rvc.core.audio.decode import read_recording
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError
 from rvc.core.events import Notice
+from rvc.core.workspace import Workspace
 from rvc.uvr5 import catalogue, pymss_separator
 from rvc.uvr5.separator import overlap_add
 from rvc.workflows.separate import separate
@@ -192,19 +194,23 @@ def test_a_bad_model_is_refused_with_its_cause(name, contents, cause, song, tmp_
 
 
 def test_the_service_answers_gradio_client_by_position(mdx, song, workspace, tmp_path):
+    (tmp_path / "assets").symlink_to(workspace.assets)
     (tmp_path / "in").mkdir()
     shutil.copy(song.path, tmp_path / "in/a.wav")
     (tmp_path / "in/b.wav").write_text("not audio")
-    with running_app(workspace, ("uvr", "--serve", "--device", "cpu", "--half")) as (url, _):
-        client = Client(url, verbose=False)
+    command = ("uvr", "--serve", "--device", "cpu", "--half", "--password", "open sesame")
+    with running_app(Workspace(tmp_path), command) as (url, _):
+        assert httpx.get(f"{url}/config").status_code == 401
+        client = Client(url, verbose=False, auth=("any", "open sesame"))
         folders = (f' "{tmp_path}/in"\n', f"{tmp_path}/v", None, f"{tmp_path}/i")
         by_folder = client.predict("filter", *folders, 10, "flac", api_name="/uvr_convert")
         uploads = ("", "output/uvr5_opt", [handle_file(tmp_path / "in/a.wav")], "output/uvr5_opt")
         by_upload = client.predict("filter", *uploads, 10, "wav", api_name="/uvr_convert")
+        outside = client.predict("filter", "..", *folders[1:], 10, "wav", api_name="/uvr_convert")
         client.close()
+    assert "is outside the workspace" in outside
     assert by_folder.startswith("a.wav->Success\nb.wav->b.wav is not an audio")
     assert snr_db(song.voice, soundfile.read(tmp_path / "v/a_vocals.flac")[0]) > 30
     assert (
-        by_upload == "a.wav->Success"
-        and (workspace.output / "uvr5_opt/a_instrumental.wav").exists()
+        by_upload == "a.wav->Success" and (tmp_path / "output/uvr5_opt/a_instrumental.wav").exists()
     )

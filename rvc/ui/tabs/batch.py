@@ -59,6 +59,8 @@ def build(studio: Studio) -> None:
         )
 
     inputs = {voice, target, *sources.components, *options.components, *form.components}
+    form.follow(studio, "batch", voice)
+    studio.remember("batch", options.controls)
     panel.start_on(button.click, make_task, inputs)
     panel.show(results_table, [results], live=True)
     panel.show(_archive, [download])

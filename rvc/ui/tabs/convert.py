@@ -36,8 +36,10 @@ def build(studio: Studio) -> None:
             )
             gr.HTML(paragraph(rights))
             form = ConversionForm()
-            with gr.Accordion(t("Advanced"), open=False), gr.Tabs():
-                form.add_tabs()
+            with gr.Accordion(t("Advanced"), open=False):
+                with gr.Tabs():
+                    form.add_tabs()
+                form.add_saving(studio, voice)
         with gr.Column():
             empty = t("Choose a voice, add a recording and press Convert.")
             panel = JobPanel(studio, ConvertFile.kind, empty=empty, done=_summary)
@@ -64,6 +66,7 @@ def build(studio: Studio) -> None:
             **chosen,
         )
 
+    form.follow(studio, "convert", voice)
     panel.start_on(button.click, make_task, {voice, source, *form.components})
     panel.show(_results, [after, download, picture])
 

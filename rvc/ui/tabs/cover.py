@@ -89,6 +89,8 @@ def build(studio: Studio) -> None:
         ]
 
     inputs = {song, voice, *separation.components, *form.components, *mix.components}
+    form.follow(studio, "cover", voice, is_song=True)
+    studio.remember("cover", mix.controls | separation.controls)
     panel.start_on(button.click, make_task, inputs)
     panel.show(results, [audio, video, download, stems, *players.components])
     separation.show_estimate(songs, {song}, form.task.controls["device"])

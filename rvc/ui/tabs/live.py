@@ -5,7 +5,7 @@ from pathlib import Path
 
 import gradio as gr
 
-from rvc.api.live import ROUTE, add_live_route
+from rvc.api.live import ROUTE
 from rvc.core.live_settings import LiveSettings
 from rvc.core.task import Task
 from rvc.i18n import t
@@ -13,12 +13,11 @@ from rvc.ui.forms import Form
 from rvc.ui.markup import text
 from rvc.ui.studio import Studio
 
-ORDER = 60
+ORDER = 22
 _SCRIPTS = Path(__file__).parent.parent / "live"
 
 
 def build(studio: Studio) -> None:
-    add_live_route(studio.app, studio.workspace)
     with gr.Tab(t("Live"), id="live"), gr.Row():
         with gr.Column():
             voice = studio.voice_picker(elem_id="live-voice")
@@ -47,6 +46,8 @@ def build(studio: Studio) -> None:
                 with gr.Row():
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))
+    kept = {name: each for name, each in form.controls.items() if name != "bypass"}
+    studio.remember("live", kept | task.controls)
     controls = [voice, device, *form.controls.values()]
     tell_the_panel = f"""(voice, device, ...values) => {{
         const pairs = {json.dumps(list(form.controls))}.map((name, at) => [name, values[at]]);

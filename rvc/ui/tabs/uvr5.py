@@ -88,6 +88,7 @@ def build(studio: Studio) -> None:
         return ["", copies, gr.Tabs(selected="dataset")]
 
     inputs = {*sources.components, *separation.components, *form.components, *folders.values()}
+    studio.remember("uvr5", form.controls | separation.controls)
     panel.start_on(button.click, make_task, inputs)
     panel.show(results_table, [results], live=True)
     panel.show(first_result, [picker, onward, *players.components])

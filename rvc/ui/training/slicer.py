@@ -1,6 +1,5 @@
 """The slicer in the page: its form, its cuts drawn on the waveform, and its clips to play."""
 
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import gradio as gr
 
 from rvc.core.errors import SettingsError
 from rvc.core.events import clock
-from rvc.core.files import safe_name, typed_path
+from rvc.core.files import numbered_names, safe_name, typed_path
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.train.settings import SlicerSettings
@@ -133,9 +132,8 @@ class SlicerStep:
 
 def _own_folder(home: Path, sources: list[Path]) -> Path:
     """The whole folder goes to training, so it may hold no clips of other recordings."""
-    name = safe_name(sources[0].stem)
-    for number in count(1):
-        folder = home / (name if number == 1 else f"{name} ({number})")
+    for name in numbered_names(safe_name(sources[0].stem)):
+        folder = home / name
         sliced = (Slices.read(folder / RECORD_NAME) or Slices()).recordings
         if all(any(map(Path(path).is_relative_to, sources)) for path in sliced):
             break

@@ -1,0 +1,34 @@
+"""The top of the page: its name, and the choice of language."""
+
+import gradio as gr
+
+from rvc.api.guard import LANGUAGE_COOKIE
+from rvc.i18n import LANGUAGES, current_language, t
+from rvc.i18n.languages import ENGLISH
+from rvc.ui.markup import text
+
+_SWITCH = f"""
+document.documentElement.lang = props.language;
+element.addEventListener("change", (event) => {{
+  document.cookie = `{LANGUAGE_COOKIE}=${{event.target.value}}; path=/; max-age=31536000`;
+  location.assign(`/${{location.search}}`);
+}});
+"""
+
+
+def add_header() -> None:
+    language = current_language()
+    options = "".join(
+        f'<option value="{code}" lang="{code}"{" selected" * (code == language)}>{name}</option>'
+        for code, name in LANGUAGES.items()
+    )
+    caution = "" if language == ENGLISH else t("Translated by machine")
+    gr.HTML(
+        f"""<header class="rvc-header"><h1>RVC Studio</h1>
+          <p>{text(t("Make a recording sound like another voice."))}</p>
+          <span><small>{text(caution)}</small>
+            <select id="language" aria-label="{text(t("Language"))}">{options}</select></span>
+        </header>""",
+        js_on_load=_SWITCH,
+        language=language,
+    )
