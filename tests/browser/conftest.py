@@ -52,7 +52,7 @@ def app(app_home):
 def page(browser, app):
     """The app's page. It may ask nothing of any other server."""
     requests = []
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 900}, locale="en-US") as context:
         context.set_default_timeout(PATIENCE_MS)
         context.on("request", lambda request: requests.append(request.url))
         opened = context.new_page()
