@@ -25,6 +25,7 @@ T = TypeVar("T")
 _WINDOWS_RETRIES = 40
 PARTIAL_PREFIX = ".partial-"
 MAX_NAME_BYTES = 150
+_MAX_TEXT_BYTES = 100 << 20
 _FORBIDDEN_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -115,7 +116,7 @@ def read_text(path: Path) -> str:
     """Read a text file that a person saved, in whatever encoding."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(path.read_bytes()).best()
+    match = from_bytes(path.read_bytes()).best() if path.stat().st_size < _MAX_TEXT_BYTES else None
     if match is None:
         raise SettingsError("{name} is not a text file. Save it as plain text.", name=path.name)
     return str(match)

@@ -19,7 +19,6 @@ SUFFIX = ".settings.json"
 SAVEABLE = tuple(name for name in ConversionSettings.model_fields if not name.endswith("_file"))
 # A song has a key of its own, whatever suits the voice in speech.
 PITCH_SETTINGS = ("semitones", "auto_pitch")
-_MAX_BYTES = 1 << 16
 
 
 def settings_path(voice: Path, workspace: Workspace) -> Path:
@@ -31,8 +30,6 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not path.is_file():
         return {}
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise ValueError("too large")
         contents = json.loads(read_text(path))
         check_not_newer(path, contents["format_version"], FORMAT_VERSION)
         return _checked(contents["settings"])

@@ -19,6 +19,8 @@ class ConversionForm:
     def __init__(self) -> None:
         self.settings = Form(ConversionSettings)
         self.task = Form(ConversionTask)
+        # Whether the controls hold a voice's own settings, which must not pass to the next voice.
+        self._shows_saved = gr.State(False)
 
     def add_tabs(
         self, auto_pitch: str = "auto", audio_format: str = "wav", several_gpus: bool = False
@@ -53,7 +55,7 @@ class ConversionForm:
         button = gr.Button(t("Save as this voice's settings"), size="sm")
         said = gr.HTML(elem_id="settings-saved")
 
-        def save(inputs: Inputs) -> str:
+        def save(inputs: Inputs) -> list[Any]:
             values = self.settings.values(inputs)
             usual = dict(ConversionSettings()) | {"auto_pitch": None}  # Doors differ in this one.
             own = {
@@ -64,12 +66,16 @@ class ConversionForm:
             try:
                 save_settings(inputs[voice] or "", own, studio.workspace)
             except (RvcError, OSError) as error:
-                return paragraph(t(explain(error)), "error")
-            return paragraph(
-                t("{name} now starts with these settings.", name=inputs[voice]), "success"
-            )
+                return [paragraph(t(explain(error)), "error"), gr.skip()]
+            done = t("{name} now starts with these settings.", name=inputs[voice])
+            return [paragraph(done, "success"), True]
 
-        button.click(save, {voice, *self.settings.components}, said, show_progress="hidden")
+        button.click(
+            save,
+            {voice, *self.settings.components},
+            [said, self._shows_saved],
+            show_progress="hidden",
+        )
         voice.change(None, None, said, js="() => ''")
 
     def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:
@@ -77,7 +83,6 @@ class ConversionForm:
         studio.remember(place, self.settings.controls | self.task.controls)
         names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
         controls = {name: self.settings.controls[name] for name in names}
-        shows_saved = gr.State(False)
 
         def load(chosen: str | None, showed_saved: bool) -> Any:
             try:
@@ -92,7 +97,7 @@ class ConversionForm:
             return [bool(saved), *(saved.get(name, controls[name].value) for name in names)]
 
         def connect() -> None:
-            inputs, outputs = [voice, shows_saved], [shows_saved, *controls.values()]
+            inputs, outputs = [voice, self._shows_saved], [self._shows_saved, *controls.values()]
             for trigger in (voice.change, studio.restored):
                 trigger(load, inputs, outputs, show_progress="hidden", trigger_mode="always_last")
 

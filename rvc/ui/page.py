@@ -36,4 +36,8 @@ def build_page(jobs: JobRunner) -> gr.Blocks:
                 block.value = ""
     for event in page.fns.values():
         event.api_visibility = "private"
+        # At every step of every event, the browser searches the page once for each component that
+        # has ever had a status. Left to all outputs, that is seconds for each click.
+        if event.show_progress == "hidden":
+            event.show_progress_on = []
     return page

@@ -7,9 +7,10 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import gradio as gr
 from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rvc.api.guard import language_of
 from rvc.api.serving import serve
@@ -20,6 +21,9 @@ from rvc.i18n import LANGUAGES, speaking
 from rvc.i18n.languages import ENGLISH
 from rvc.jobs.runner import JobRunner
 from rvc.ui.page import CSS, THEME
+
+_SAY_LANGUAGE = '<script>Object.defineProperty(navigator, "language", {{value: "{tag}"}})</script>'
+_REGIONS = {"zh": "zh-CN", "pt": "pt-BR"}
 
 Build = Callable[[JobRunner], gr.Blocks]
 
@@ -68,6 +72,8 @@ class _Pages:
                 return await RedirectResponse(place)(scope, receive, send)
         language = folder if folder in LANGUAGES else ENGLISH
         app = self._apps.get(language) or await self._app(language)
+        if scope["path"] in ("/", f"/{language}/"):
+            scope, send = _saying_language(language, scope, send)
         with speaking(language):
             await app(scope, receive, send)
 
@@ -95,3 +101,18 @@ class _Pages:
             run_history=False,
         )
         return app
+
+
+def _saying_language(language: str, scope: Scope, send: Send) -> tuple[Scope, Send]:
+    """Gradio's own words follow the browser's language, which it reads before it adds `head`."""
+    script = _SAY_LANGUAGE.format(tag=_REGIONS.get(language, language)).encode()
+    plain = [header for header in scope["headers"] if header[0] != b"accept-encoding"]
+
+    async def amended(event: Message) -> None:
+        if "body" in event:
+            event["body"] = event["body"].replace(b"<head>", b"<head>" + script, 1)
+        elif event["type"] == "http.response.start":
+            del MutableHeaders(scope=event)["content-length"]
+        await send(event)
+
+    return {**scope, "headers": plain}, amended

@@ -41,7 +41,12 @@ class VoiceCard:
                     studio, *(each.kind for each in kinds), done=_summary, recall_finished=False
                 )
                 self._preview = gr.Audio(
-                    label=t("Preview"), autoplay=True, visible=False, elem_id="voices-preview"
+                    label=t("Preview"),
+                    autoplay=True,
+                    interactive=False,
+                    buttons=[],
+                    visible=False,
+                    elem_id="voices-preview",
                 )
                 self._zip = gr.DownloadButton(t("Download"), visible=False, elem_id="voices-zip")
                 self._details = gr.HTML(elem_id="voices-details")
@@ -66,7 +71,7 @@ class VoiceCard:
         outputs = [self._details, self._name, self._notes, self._shown, self._forget]
         outputs += [self._preview, self._zip, self._studio.voices_changed]
         panel.show(self._draw, outputs)
-        self._remove.click(self._remove_voice, voice, outputs)
+        self._remove.click(self._remove_voice, voice, outputs, show_progress="hidden")
 
     def _add_editing(self) -> None:
         with gr.Tab(t("Name and notes")):

@@ -62,9 +62,17 @@ class HubSearch:
         search = gr.Button(t("Search"), elem_id="hub-search")
         said = gr.HTML(elem_id="hub-said")
         self._found = gr.Radio(show_label=False, visible=False, elem_id="hub-results")
-        self._add = gr.Button(t("Add this voice"), "primary", visible=False, elem_id="hub-add")
+        self._add = gr.Button(
+            t("Add this voice"), variant="primary", visible=False, elem_id="hub-add"
+        )
         outputs = [said, self._found, self._add]
-        gr.on([search.click, self._words.submit], _search, self._words, outputs)
+        gr.on(
+            [search.click, self._words.submit],
+            _search,
+            self._words,
+            outputs,
+            show_progress_on=self._words,
+        )
 
     def connect(self, panel: JobPanel) -> None:
         panel.start_on(self._add.click, self._task, {self._found})

@@ -11,6 +11,7 @@ from rvc.i18n import Message, t
 from rvc.jobs.store import JobStatus
 from rvc.train.experiment import Experiment, list_experiments
 from rvc.train.saves import list_saves
+from rvc.train.settings import TrainingSettings
 from rvc.ui.forms import Inputs
 from rvc.ui.job_panel import JobPanel
 from rvc.ui.markup import paragraph
@@ -118,12 +119,16 @@ def build(studio: Studio) -> None:
         job = studio.jobs.latest(RunStage.kind)
         if job is None:
             return gr.skip()
-        task = RunStage.of(**job.status().settings)
-        settings = task.settings  # which the experiment may not have stored yet
-        if not job.status().active and task.name in list_experiments(workspace):
+        status = job.status()
+        # The experiment may not have stored these yet.
+        latest, settings = (
+            status.settings["name"],
+            TrainingSettings.of(**status.settings["settings"]),
+        )
+        if not status.active and latest in list_experiments(workspace):
             with suppress(RvcError):
-                settings = Experiment(task.name, workspace).settings
-        return {name: task.name, recalled: task.name, **form.filled_with(settings)}
+                settings = Experiment(latest, workspace).settings
+        return {name: latest, recalled: latest, **form.filled_with(settings)}
 
     def describe(typed: str) -> list[Any]:
         names = list_experiments(workspace)

@@ -1,0 +1,121 @@
+"""Community voices, settings, languages and the password, as on a server that others reach."""
+
+import re
+import zipfile
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from rvc.core.workspace import Workspace
+from rvc.i18n import speaking, t
+from tests.browser.conftest import PATIENCE_MS
+from tests.browser.test_convert import choose, download
+from tests.browser.test_training import open_tab, photograph
+from tests.support import tiny
+from tests.support.app import running_app
+from tests.support.archives import zipped
+from tests.support.hub import running_hub
+from tests.support.signals import speech, write_wav
+
+PASSWORD = "пароль & more"
+
+
+@pytest.fixture(scope="module")
+def locked(tmp_path_factory, tiny_assets):
+    home = Workspace(tmp_path_factory.mktemp("locked"))
+    home.assets.symlink_to(tiny_assets)
+    voice = tiny.write_voice(tmp_path_factory.mktemp("voice") / "a.pth")
+    with pytest.MonkeyPatch.context() as patch, running_hub(patch) as hub:
+        hub.files = {"kim/ann-rvc/<b>ann.zip": zipped({"ann.pth": voice})}
+        hub.cards = {"kim/ann-rvc": {"tags": ["license:mit"]}}
+        # The hub has no base models, so that asking for one fails at once.
+        with running_app(home, ("webui", "--noautoopen", "--password", PASSWORD)) as (url, _):
+            yield url, home
+
+
+@pytest.fixture
+def visit(browser, locked):
+    contexts = []
+
+    def log_in(locale="en-US"):
+        contexts.append(browser.new_context(locale=locale, viewport={"width": 1280, "height": 900}))
+        contexts[-1].set_default_timeout(PATIENCE_MS)
+        page = contexts[-1].new_page()
+        page.goto(locked[0])
+        page.locator("[name=password]").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        page.locator("#convert-button").wait_for()
+        return page
+
+    yield log_in
+    for context in contexts:
+        context.close()
+
+
+def test_nothing_of_the_app_is_served_without_the_password(locked):
+    write_wav(result := locked[1].output / "a.wav", speech(seconds=0.1))
+    for route in ("/", "/ja/", "/config", f"/gradio_api/file={result}", "/gradio_api/upload"):
+        assert httpx.get(locked[0] + route).status_code == 401
+
+
+def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path):
+    page = visit()
+    open_tab(page, "Voices")
+    open_tab(page, "Get more voices")
+    page.locator("#hub-words input").fill("ann")
+    page.keyboard.press("Enter")
+    expect(page.locator("#hub-results")).to_contain_text(re.compile(r"<b>ann.zip · \d MB.* · mit"))
+    page.locator("#hub-add").click()
+    status = page.locator(".rvc-job-import")
+    expect(status).to_contain_text("ann is ready")
+    photograph(page, "search")
+    page.locator("#import-source input").fill(str(tmp_path))
+    page.locator("#import-add").click()
+    expect(status).to_contain_text("is outside the workspace")
+
+    open_tab(page, "Convert")
+    expect(page.locator("#convert-voice input")).to_have_value("ann")
+    page.get_by_role("button", name="Advanced").first.click()
+    transpose = page.get_by_label("number input for Transpose").first
+    transpose.fill("7")
+    page.get_by_label("Pitch method", exact=True).first.click()
+    page.get_by_role("option", name="pm", exact=True).click()
+    page.get_by_role("button", name="Save as this voice's settings").click()
+    expect(page.locator("#settings-saved")).to_contain_text("ann now starts with")
+    choose(page, "convert-voice", "demo")
+    expect(transpose).to_have_value("0")
+    choose(page, "convert-voice", "ann")
+    expect(transpose).to_have_value("7")
+
+    open_tab(page, "Voices")
+    open_tab(page, "My voices")
+    expect(page.locator("#voices-details")).to_contain_text("Transpose: 7")
+    page.get_by_role("button", name="Listen").click()
+    expect(page.locator("#voices-preview")).to_contain_text("0:04")
+    page.get_by_role("button", name="Export as a zip").click()
+    packed = download(page, page.locator("#voices-zip")).path()
+    assert zipfile.ZipFile(packed).namelist() == ["ann.pth", "ann.settings.json"]
+    photograph(page, "voice")
+
+
+def test_the_page_follows_the_browser_switches_and_remembers(visit):
+    page = visit("ja-JP")
+    with speaking("ja"):
+        expect(page.locator("#convert-button")).to_have_text(t("Convert"))
+        missing = t("Add a recording first: drop one in, record, or use the example.")
+        advanced, transpose = t("Advanced"), t("Transpose")
+    assert not missing.isascii()
+    choose(page, "convert-voice", "demo-male")
+    page.get_by_role("button", name=advanced).first.click()
+    page.get_by_label(f"number input for {transpose}").first.fill("-5")
+    page.locator("#convert-button").click()
+    expect(page.locator(".rvc-job-convert")).to_contain_text(missing)
+    photograph(page, "japanese")
+
+    page.locator("#language").select_option("en")
+    expect(page.locator("#convert-button")).to_have_text("Convert")
+    expect(page.locator("#convert-source")).to_contain_text("Drop Audio Here")
+    expect(page.locator("#convert-voice input")).to_have_value("demo-male")
+    page.get_by_role("button", name="Advanced").first.click()
+    expect(page.get_by_label("number input for Transpose").first).to_have_value("-5")
