@@ -59,7 +59,11 @@ def mend_torchaudio() -> None:
 
 def choose_onnxruntime() -> None:
     """The builds share one import name, so the plain one has to make way."""
-    if succeeds("import torch; assert torch.version.cuda and torch.cuda.is_available()"):
+    # While an image is built there is no card to ask, only the chosen build.
+    is_for_cuda = os.environ.get("UV_TORCH_BACKEND", "").startswith("cu")
+    if is_for_cuda or succeeds(
+        "import torch; assert torch.version.cuda and torch.cuda.is_available()"
+    ):
         build = "onnxruntime-gpu"
     elif os.name == "nt":
         build = "onnxruntime-directml"

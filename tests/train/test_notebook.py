@@ -1,0 +1,54 @@
+"""The Colab notebook's own cells, with a folder in place of Drive and without a public link."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import httpx
+
+from tests.support.app import wait_until
+from tests.support.archives import lay_out
+from tests.support.reference import ROOT
+from tests.train.helpers import checkpoint_names
+
+
+def program(**form):
+    cells = json.loads((ROOT / "deploy/colab.ipynb").read_bytes())["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    filled, count = re.subn(
+        r"(?m)^(\w+) = .* # @param.*$", lambda field: f"{field[1]} = {form[field[1]]!r}", code
+    )
+    assert count == len(form)
+    return filled
+
+
+def test_a_new_machine_installs_resumes_training_from_drive_and_opens_the_app(
+    trained, workspace, dataset, tmp_path
+):
+    code = program(
+        WORKSPACE=str(workspace.root), SOURCE=str(ROOT), NAME="me", RECORDINGS=str(dataset),
+        EPOCHS=4, SHARE=False, PORT=0,
+    )  # fmt: skip
+    drive = b"def mount(place): print('mounted', place)"
+    colab = lay_out(tmp_path / "colab", {"google/colab/drive.py": drive})
+    # pip reads its "no" options the other way round.
+    pip = {"PIP_TARGET": tmp_path / "packages", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0"}
+    environment = {**os.environ, **pip, "PYTHONPATH": colab, "RVC_HOME": tmp_path / "not this"}
+    with (log := tmp_path / "log").open("wb") as file:
+        notebook = subprocess.Popen(
+            [sys.executable, "-c", code], env=environment, stdout=file, stderr=file, cwd=tmp_path
+        )
+    try:
+        wait_until(lambda: "is running at" in log.read_text() or notebook.poll() is not None)
+        said = log.read_text()
+        assert "mounted /content/drive" in said and "is running at" in said, said
+        url = re.search(r"running at (\S+)", said)[1]
+        assert {"name": "me", "bundled": False} in httpx.get(f"{url}/api/v1/voices").json()
+    finally:
+        notebook.send_signal(signal.SIGINT)
+    assert notebook.wait() == 0
+    assert (tmp_path / "packages/rvc/train/loop.py").exists()
+    assert "epoch 4" in said and "G_8" in checkpoint_names(workspace)
