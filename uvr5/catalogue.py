@@ -19,6 +19,7 @@ from rvc.core.events import Report, silent
 from rvc.core.workspace import Workspace
 from rvc.i18n import mark
 from rvc.uvr5.settings import REMOVED, Purpose
+from rvc.uvr5.webui_models import find_webui_model
 
 Architecture = Literal["RoFormer", "VR", "MDX-Net"]
 
@@ -198,5 +199,7 @@ def _brought(path: Path, namesake: Model | None = None) -> Model:
     """Only its name says what a model is for. That labels its files, and never picks its stem."""
     words: dict[str, Purpose] = {"kara": "lead", "reverb": "dereverb", "echo": "deecho"}
     purpose: Purpose = next((words[word] for word in words if word in path.stem.lower()), "vocals")
+    if known := find_webui_model(path):
+        purpose = known.purpose
     architecture = _ARCHITECTURES[path.suffix.lower()]
     return Model(path.stem, purpose, architecture, path, mdx=namesake.mdx if namesake else None)

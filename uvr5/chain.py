@@ -8,7 +8,7 @@ import numpy as np
 
 from rvc.core.audio.mixing import at_rate
 from rvc.core.audio.spool import Spool
-from rvc.core.devices import torch_device
+from rvc.core.devices import release_device_memory, torch_device
 from rvc.core.errors import SettingsError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.files import digest
@@ -21,13 +21,16 @@ from rvc.uvr5.settings import SeparationSettings
 
 class Chain:
     def __init__(self, settings: SeparationSettings, workspace: Workspace, device: str) -> None:
-        self.models = [choose_model(step, workspace, device) for step in settings.steps]
+        # What torch can really use: its build for the CPU alone must not be given a RoFormer.
+        self.device = str(torch_device(device))
+        self.models = [choose_model(step, workspace, self.device) for step in settings.steps]
         if len({model.purpose for model in self.models}) < len(self.models):
             raise SettingsError(
                 "Two of these models have the same purpose: {names}. Choose one for each.",
                 names=", ".join(model.name for model in self.models),
             )
-        self._settings, self._workspace, self._device = settings, workspace, device
+        self._settings, self._workspace = settings, workspace
+        self._onnx_device = "auto" if device == "auto" else self.device
         self._loaded: dict[str, Separator] = {}
 
     @cached_property
@@ -43,6 +46,7 @@ class Chain:
         """One model is held at a time: three RoFormers would not fit on a small card."""
         if model.name not in self._loaded:
             self._loaded.clear()
+            release_device_memory()
             self._loaded[model.name] = self._open(model, report)
         return self._loaded[model.name]
 
@@ -61,21 +65,18 @@ class Chain:
                 "another model.",
                 name=model.name,
             )
-        remember_speed(
-            model, mix.seconds, time.monotonic() - started, self._workspace, self._device
-        )
+        remember_speed(model, mix.seconds, time.monotonic() - started, self._workspace, self.device)
         return at_rate(voice, mix.rate, len(mix))
 
     def _open(self, model: Model, report: Report) -> Separator:
         weights, config = model.fetch(self._workspace, report)
         report(Progress("Loading the model", detail=model.name))
-        device = torch_device(self._device)
         if model.architecture == "MDX-Net":
             from rvc.uvr5.mdx_separator import MdxSeparator, find_settings
 
             settings = model.mdx or find_settings(weights, config, self._workspace, report)
-            return MdxSeparator(weights, settings, self._device)
+            return MdxSeparator(weights, settings, self._onnx_device)
         from rvc.uvr5.pymss_separator import PymssSeparator
 
         yaml = None if model.architecture == "VR" else config
-        return PymssSeparator(weights, yaml, device, self._settings)
+        return PymssSeparator(weights, yaml, torch_device(self.device), self._settings)

@@ -1,7 +1,10 @@
 """RoFormer and VR models. This is the only file that touches pymss."""
 
 import logging
+import tempfile
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +15,29 @@ from pymss_core import detect_model_type
 from pymss_core.config import load_config
 
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.checkpoints import load_checkpoint
+from rvc.core.checkpoints import load_checkpoint, save_checkpoint
 from rvc.core.errors import VoiceError, is_out_of_memory
+from rvc.core.files import scratch_folder
 from rvc.uvr5.separator import Advance, find_voice_stem, overlap_add
 from rvc.uvr5.settings import SeparationSettings
+from rvc.uvr5.webui_models import find_webui_model
 
 # pymss holds all that it is given several times over, so it is given this much at a time.
 WINDOW_SECONDS = 60
 OVERLAP_SECONDS = 3
 # Its other kinds are no vocal separators, or have loaders that unpickle freely.
 _KINDS = ("bs_roformer", "bs_roformer_hyperace", "mel_band_roformer", "mdx23c")
+_MISFITS = (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError)
+
+
+class _Relay:
+    """Passes progress on. A callback that held the separator would keep its network in memory."""
+
+    advance: Advance | None = None
+
+    def __call__(self, done: float, total: float, _: object) -> None:
+        if self.advance:
+            self.advance(done / max(total, 1))
 
 
 class PymssSeparator:
@@ -29,50 +45,22 @@ class PymssSeparator:
         self, weights: Path, config: Path | None, device: torch.device, settings: SeparationSettings
     ) -> None:
         """A VR model has no `config`."""
-        load_checkpoint(weights)  # pymss would run code from a VR file that fails this.
-        kind = _check_vr_name(weights) if config is None else _kind_of(config)
-        options = {"use_amp": settings.half and device.type == "cuda", "batch_size": 1}
-        if kind == "vr":
-            options["aggression"] = settings.aggressiveness
-        logger = logging.getLogger(__name__)
-        logger.disabled = True
-        self._advance: Advance = lambda share: None
-        try:
-            self._model = MSSeparator(
-                kind,
-                str(weights),
-                config and str(config),
-                device=device.type,
-                device_ids=[device.index or 0],
-                logger=logger,
-                progress_callback=lambda done, total, _: self._advance(done / max(total, 1)),
-                inference_params=options,
-            )
-        except (
-            RuntimeError,
-            TypeError,
-            ValueError,
-            LookupError,
-            AttributeError,
-            AssertionError,
-        ) as error:
-            if is_out_of_memory(error):
-                raise
-            raise VoiceError(
-                "{name} does not fit its configuration ({cause}). Download both again.",
-                name=weights.name,
-                cause=str(error).partition("\n")[0][:200],
-            ) from error
+        self._relay = _Relay()
+        with _as_pymss_knows_it(weights) as known:
+            kind = _check_vr_name(known) if config is None else _kind_of(config)
+            try:
+                self._model = _open(kind, known, config, device, settings, self._relay)
+            except _MISFITS as error:
+                if is_out_of_memory(error):
+                    raise
+                raise VoiceError(
+                    "{name} does not fit its configuration ({cause}). Download both again.",
+                    name=weights.name,
+                    cause=str(error).partition("\n")[0][:200],
+                ) from error
         self.sample_rate = int(self._model.config.audio.get("sample_rate", 44_100))
-        stems, target = (
-            self._model.config.training.get(key) for key in ("instruments", "target_instrument")
-        )
-        # With a target, pymss gives it and calls the remainder by the first other name.
-        given = [target, *[stem for stem in stems if stem != target][:1]] if target else stems
-        if len(given) == 2 and [stem.lower() for stem in given] == ["instrumental", "other"]:
-            self._stem = given[1]
-        else:
-            self._stem = find_voice_stem(given, weights.name)
+        renamed = find_webui_model(weights)
+        self._stem = renamed.voice_stem if renamed else _voice_stem(self._model, weights.name)
 
     def voice(self, mix: Spool, advance: Advance) -> Spool:
         size, overlap = (
@@ -87,9 +75,70 @@ class PymssSeparator:
         return Spool.of(overlap_add(mix, windows, fade, self._separate, advance), mix.rate, 2)
 
     def _separate(self, piece: Samples, advance: Advance) -> Samples:
-        self._advance = advance
+        self._relay.advance = advance
         with warnings.catch_warnings(action="ignore"):
             return np.asarray(self._model.separate(piece.T, pbar=False)[self._stem], np.float32)
+
+
+@contextmanager
+def _as_pymss_knows_it(weights: Path) -> Iterator[Path]:
+    """pymss picks a VR network by the file's name and size, and the WebUI's are in float16."""
+    state = load_checkpoint(weights)  # pymss would run code from a VR file that fails this.
+    renamed = find_webui_model(weights)
+    if renamed is None:
+        del state
+        yield weights
+        return
+    with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+        widened = {
+            name: value.float() if torch.is_tensor(value) and value.is_floating_point() else value
+            for name, value in state.items()
+        }
+        save_checkpoint(scratch / renamed.like, widened)
+        yield scratch / renamed.like
+
+
+def _open(
+    kind: str,
+    weights: Path,
+    config: Path | None,
+    device: torch.device,
+    settings: SeparationSettings,
+    relay: _Relay,
+) -> MSSeparator:
+    half = settings.half and device.type == "cuda"
+    options = {"use_amp": half, "batch_size": 1}
+    if kind == "vr":
+        options["aggression"] = settings.aggressiveness
+    logger = logging.getLogger(__name__)
+    logger.disabled = True
+    # pymss turns this on for good, and a cover's conversion would then time every new length.
+    benchmark = torch.backends.cudnn.benchmark
+    try:
+        separator = MSSeparator(
+            kind,
+            str(weights),
+            config and str(config),
+            device=device.type,
+            device_ids=[device.index or 0],
+            logger=logger,
+            progress_callback=relay,
+            inference_params=options,
+        )
+    finally:
+        torch.backends.cudnn.benchmark = benchmark
+    if kind != "vr" and not half:
+        separator.model.float()  # pymss widens a float16 file only on the CPU.
+    return separator
+
+
+def _voice_stem(separator: MSSeparator, name: str) -> str:
+    stems, target = map(separator.config.training.get, ("instruments", "target_instrument"))
+    # With a target, pymss gives it and calls the remainder by the first other name.
+    given = [target, *[stem for stem in stems if stem != target][:1]] if target else stems
+    if [stem.lower() for stem in given] == ["instrumental", "other"]:
+        return str(given[1])
+    return find_voice_stem(given, name)
 
 
 def _check_vr_name(weights: Path) -> str:

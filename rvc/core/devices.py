@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rvc.core.errors import SettingsError
+from rvc.core.errors import SettingsError, is_out_of_memory
 from rvc.i18n import mark
 
 if TYPE_CHECKING:
     import torch
 
 DEVICE_HELP = mark("auto, cpu, cuda:0 (an NVIDIA card, by number) or mps (Apple).")
+_LONG_SIGNAL = 70_000
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,10 @@ def torch_device(name: str = "auto") -> torch.device:
     import torch
 
     if name == "auto":
-        if torch.cuda.is_available():
+        if torch.cuda.is_available() and _computes("cuda:0"):
             return torch.device("cuda:0")
-        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+        has_mps = torch.backends.mps.is_available() and _computes("mps")
+        return torch.device("mps" if has_mps else "cpu")
     card = re.fullmatch(r"cuda(?::(\d+))?", f"cuda:{name}" if name.isdigit() else name)
     if card and int(card[1] or 0) < torch.cuda.device_count():
         return torch.device("cuda", int(card[1] or 0))
@@ -72,3 +74,27 @@ def torch_device(name: str = "auto") -> torch.device:
         "The device {name} is not available. Use auto or cpu; rvc doctor shows what was found.",
         name=name,
     )
+
+
+def release_device_memory() -> None:
+    """Give back what torch keeps for reuse, which onnxruntime and other processes cannot take."""
+    import torch
+
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+
+
+@cache
+def _computes(device: str) -> bool:
+    """torch also calls available a card too old for its build, and a virtual Mac's GPU.
+
+    Before macOS 15.1, MPS refuses to convolve more than 65,536 samples: under two seconds.
+    """
+    import torch
+
+    try:
+        signal = torch.ones(1, 1, _LONG_SIGNAL, device=device)
+        torch.nn.functional.conv1d(signal, torch.ones(1, 1, 3, device=device)).cpu()
+    except RuntimeError as error:
+        return device != "mps" and is_out_of_memory(error)  # A card that is full now still works.
+    return True

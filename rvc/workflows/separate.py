@@ -48,7 +48,7 @@ class Separate(Task):
         chain = Chain(self.settings, workspace, self.device)
         for folder in (self.vocal_folder, self.instrumental_folder):
             check_writable(folder / "stem")
-        report(Notice(estimate(chain.models, total_seconds(names), workspace, self.device)))
+        report(Notice(estimate(chain.models, total_seconds(names), workspace, chain.device)))
         for model in chain.models:
             model.fetch(workspace, report)
         chain.load(chain.models[0], report)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import weakref
 from importlib.resources import files
 
 import httpx
@@ -10,6 +11,7 @@ import torch
 from gradio_client import Client, handle_file
 from hypothesis import given
 from hypothesis import strategies as st
+from pymss_core.modules.vocal_remover import determine_model_capacity
 
 from rvc.cli import main
 from rvc.core.audio.decode import read_recording
@@ -19,6 +21,7 @@ from rvc.core.events import Notice
 from rvc.core.workspace import Workspace
 from rvc.uvr5 import catalogue, pymss_separator
 from rvc.uvr5.separator import overlap_add
+from rvc.uvr5.settings import SeparationSettings
 from rvc.workflows.separate import separate
 from tests.support import separators
 from tests.support.app import running_app
@@ -61,9 +64,36 @@ def test_the_file_called_vocals_is_the_voice_and_the_stems_add_up(
 
 def test_a_vr_echo_remover_calls_the_dry_voice_vocals(song, tmp_path):
     source = write_wav(tmp_path / "dry.wav", song.voice[:50_001], 44_100)
-    stems = read(separate(source, tmp_path, steps=separators.write_echo_remover(tmp_path)))
+    model = separators.write_echo_remover(tmp_path).rename(tmp_path / "VR-DeEchoNormal.pth")
+    stems = read(separate(source, tmp_path, steps=model))
     assert stems["vocals"].shape == (50_001, 2)
     assert level_db(stems["vocals"]) > level_db(stems["echo"]) + 10
+
+
+def test_the_webuis_float16_vr_file_gets_its_own_network_and_bands(tmp_path):
+    with torch.device("meta"):
+        shapes = determine_model_capacity(1344, 123_821).state_dict()
+    state = {name: torch.zeros(each.shape, dtype=torch.half) for name, each in shapes.items()}
+    torch.save(state, path := tmp_path / "HP3_all_vocals.pth")
+    loaded = pymss_separator.PymssSeparator(path, None, torch.device("cpu"), SeparationSettings())
+    used = loaded._model.model.model_data
+    assert (used["vr_model_param"], used["primary_stem"]) == ("4band_v2", loaded._stem)
+    encoded = (
+        "HP5-%E4%B8%BB%E6%97%8B%E5%BE%8B%E4%BA%BA%E5%A3%B0vocals%2B%E5%85%B6%E4%BB%96instrumentals"
+    )
+    lead = path.rename(tmp_path / f"{encoded}.pth")
+    assert catalogue.choose_model(str(lead), Workspace(tmp_path)).purpose == "lead"
+
+
+def test_a_dropped_separator_leaves_neither_its_network_nor_its_cudnn_setting(models):
+    path, cpu = models["bs"], torch.device("cpu")
+    loaded = pymss_separator.PymssSeparator(
+        path, path.with_suffix(".yaml"), cpu, SeparationSettings()
+    )
+    loaded.voice(Spool.of([separators.band(0.1)], 44_100, 2), lambda share: None)
+    network = weakref.ref(loaded._model.model)
+    del loaded
+    assert network() is None and not torch.backends.cudnn.benchmark
 
 
 @pytest.mark.parametrize("name", ["bs", "mdx"])

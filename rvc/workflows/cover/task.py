@@ -116,7 +116,7 @@ class MakeCover(ConversionTask):
         chain = Chain(self.separation, workspace, self.device)
         steps = list(zip(chain.models, chain.recipes, strict=True))
         if needed := [model for model, recipe in steps if not cache.has(recipe)]:
-            report(Notice(estimate(needed, song.seconds, workspace, self.device)))
+            report(Notice(estimate(needed, song.seconds, workspace, chain.device)))
         stems, voice = {}, song
         for model, recipe in steps:
             before, voice = voice, cache.get(recipe, partial(chain.voice, model, voice, report))
