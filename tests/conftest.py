@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.base_models import WAV2VEC2, WHISPERS
+from rvc.core.faiss_library import import_faiss
 from rvc.core.workspace import Workspace
 from tests.support import reference, tiny
 from tests.support.signals import speech, write_wav
@@ -23,6 +24,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ["RVC_LANGUAGE"] = "en"  # whatever the machine's locale; subprocesses inherit it
+import_faiss()  # before any test imports it plainly
 
 CHECKOUT = Workspace.locate(reference.ROOT)
 

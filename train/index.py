@@ -2,13 +2,13 @@
 
 import hashlib
 import math
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rvc.core.events import Progress, Report
+from rvc.core.faiss_library import import_faiss
 from rvc.core.files import atomic_write
 from rvc.train.clips import Clip, read_array
 from rvc.train.experiment import Experiment
@@ -24,16 +24,13 @@ _ROWS_AT_ONCE = 4096
 
 def build_index(experiment: Experiment, report: Report) -> Path:
     """Write the index, unless the features are those of the last one."""
-    import faiss
-
+    faiss = import_faiss()
     clips, settings = clips_with_features(experiment), experiment.settings
     identity = [experiment.memory.encoder, clips[0].feature_folder, *(clip.name for clip in clips)]
     digest = hashlib.sha256(ascii(identity).encode()).hexdigest()
     old = experiment.index_path
     if old and digest == experiment.memory.index_digest:
         return old
-    if sys.platform == "darwin":  # its OpenMP and torch's crash when both start threads
-        faiss.omp_set_num_threads(1)
     rows = _shuffled_rows(clips, np.random.default_rng(settings.seed), report)
     if len(rows) > MOST_VECTORS:
         rows = _reduce(rows, settings.seed, report)
@@ -73,8 +70,7 @@ def _reduce(rows: np.ndarray, seed: int, report: Report) -> np.ndarray:
 
 
 def _inverted_index(rows: np.ndarray, report: Report) -> Any:
-    import faiss
-
+    faiss = import_faiss()
     count, width = rows.shape
     lists = max(min(int(16 * math.sqrt(count)), count // _VECTORS_PER_LIST), 1)
     # One round at a time, where `index.train` would be minutes without progress or Stop.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from rvc.core.errors import IncompatibleIndexError
+from rvc.core.faiss_library import import_faiss
 
 _LISTS_WHEN_NEAREST_IS_EMPTY = 16
 
@@ -21,10 +21,7 @@ class FeatureIndex:
 
     @classmethod
     def read(cls, path: Path, width: int, voice_name: str) -> FeatureIndex:
-        import faiss
-
-        if sys.platform == "darwin":  # its OpenMP and torch's crash when both start threads
-            faiss.omp_set_num_threads(1)
+        faiss = import_faiss()
         if not path.is_file():
             raise IncompatibleIndexError(
                 "The index {path} does not exist. Choose another, or set the index rate to 0.",
@@ -58,8 +55,7 @@ class FeatureIndex:
 
     def search(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return squared distances, ids (-1 where none was found) and the vectors themselves."""
-        import faiss
-
+        faiss = import_faiss()
         found = self._index.search_and_reconstruct(queries, count)
         lonely = found[1][:, 0] < 0
         if lonely.any() and isinstance(self._index, faiss.IndexIVF):
