@@ -12,6 +12,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from rvc.core.events import Progress, Report
+from rvc.core.files import patiently
 from rvc.i18n import message
 
 _TIMEOUT = httpx.Timeout(120, connect=5)
@@ -121,7 +122,7 @@ def _fetch_verified(
     if not _is_intact(part, remote):
         part.unlink()
         raise DownloadFailed(message("the file arrived damaged"))
-    part.replace(target)
+    patiently(lambda: part.replace(target))
 
 
 def _fetch_rest(

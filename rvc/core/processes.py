@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
 import subprocess
 import sys
@@ -61,6 +62,8 @@ def start_module(
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        # Python's console streams fail at every write once a worker has pointed them at its log.
+        variables["PYTHONLEGACYWINDOWSSTDIO"] = "1"
     else:
         options["start_new_session"] = True
     command = [sys.executable, "-P", "-m", module, *arguments]
@@ -84,6 +87,17 @@ def kill_leftovers(leader: int) -> None:
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(leader, 9)
+
+
+@contextmanager
+def ignoring_closed_pipe() -> Iterator[None]:
+    """For writing to a process that may have ended. Windows calls that an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        on_windows = sys.platform == "win32" and error.errno == errno.EINVAL
+        if not (on_windows or isinstance(error, BrokenPipeError)):
+            raise
 
 
 @contextmanager

@@ -139,8 +139,10 @@ def main() -> None:
     device, pid, started = sys.argv[1:]
     end_with(ProcessId(int(pid), float(started)), _SAVE_WITHIN_SECONDS)
     # Whatever a library prints must not land between the frames.
-    worker = LiveWorker(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
+    worker = LiveWorker(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)
+    # On Windows, loading a library can hang for as long as a thread waits on standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
         worker.run(device)
     except Exception as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 
 from rvc.core.devices import list_devices, list_gpus
@@ -22,7 +23,8 @@ class Placement:
 
     @classmethod
     def on(cls, wanted: str, lane: str) -> Placement:
-        if wanted == "cpu" and list_devices() == ["cpu"]:
+        # On Windows, auto also lets onnxruntime take any card through DirectML.
+        if wanted == "cpu" and list_devices() == ["cpu"] and sys.platform != "win32":
             wanted = "auto"  # the same thing here, so that both share the warm worker
         gpus = {gpu.device: gpu.uuid for gpu in list_gpus()}
         if wanted in ("cpu", "mps") or (wanted == "auto" and not gpus):

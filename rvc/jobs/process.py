@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 
 from rvc.core.errors import explain
-from rvc.core.processes import ProcessId, kill_leftovers, start_module
+from rvc.core.processes import ProcessId, ignoring_closed_pipe, kill_leftovers, start_module
 from rvc.core.workspace import Workspace
 from rvc.i18n import Message, message
 from rvc.jobs.placement import Placement
@@ -42,7 +42,7 @@ class WorkerProcess:
         self.job = job
         job.begin(self._id)
         order = json.dumps({"job": job.id, "device": self.placement.device, "last": last})
-        with suppress(BrokenPipeError):  # The runner finds it dead, and says so.
+        with ignoring_closed_pipe():  # The runner finds it dead, and says so.
             self._process.stdin.write(f"{order}\n".encode())
             self._process.stdin.flush()
 

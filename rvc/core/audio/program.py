@@ -5,12 +5,13 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
 from rvc.core.errors import ModelUnavailableError
+from rvc.core.processes import ignoring_closed_pipe
 
 
 def find_ffmpeg() -> str:
@@ -48,7 +49,7 @@ def running(graph: Any, failure: Callable[[str], Exception]) -> Iterator[subproc
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log)
         try:
             # A broken pipe means that ffmpeg gave up; its exit status and log say why.
-            with suppress(BrokenPipeError):
+            with ignoring_closed_pipe():
                 yield process
             process.communicate()
         except BaseException:
