@@ -10,6 +10,7 @@ import numpy as np
 from rvc.core.audio.resample import resample
 from rvc.core.audio.spool import Samples
 from rvc.core.base_models import RMVPE
+from rvc.core.devices import release_device_memory, torch_device
 from rvc.core.events import Progress, Report
 from rvc.core.settings import PitchMethod
 from rvc.core.voice_info import PitchRange
@@ -35,6 +36,7 @@ def extract_features(experiment: Experiment, devices: list[str], report: Report)
         # Leaving each function frees its models, so that training has the whole device.
         _extract_pitch(experiment, unpitched, devices, report)
         _extract_content(experiment, unencoded, devices, report)
+        release_device_memory()
 
 
 def clips_with_features(experiment: Experiment) -> list[Clip]:
@@ -59,7 +61,6 @@ def pitch_range(every: Sequence[Clip]) -> PitchRange | None:
 def _extract_pitch(
     experiment: Experiment, pending: list[Clip], devices: list[str], report: Report
 ) -> None:
-    from rvc.core.devices import torch_device
     from rvc.infer.pitch.methods import load_tracker
     from rvc.infer.runtime import Runtime
 
@@ -88,7 +89,6 @@ def _extract_pitch(
 def _extract_content(
     experiment: Experiment, pending: list[Clip], devices: list[str], report: Report
 ) -> None:
-    from rvc.core.devices import torch_device
     from rvc.infer.runtime import Runtime
 
     settings, workspace = experiment.settings, experiment.workspace

@@ -1,6 +1,7 @@
-"""Training on several devices of this machine: one process each, started through torchrun.
+"""Training on several devices of this machine: one process each.
 
-The members write JSON lines to their standard output, and stop when a file appears.
+The members meet through a file, since torchrun's server needs libuv, which torch lacks on Windows.
+They write JSON lines to their standard output, and stop when another file appears.
 """
 
 import json
@@ -8,10 +9,13 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from rvc.core.errors import RvcError, Stopped, explain
 from rvc.core.events import Event, Notice, Progress, Report
@@ -24,6 +28,7 @@ from rvc.train.experiment import Experiment
 
 _ORDER_VARIABLE = "RVC_TRAINING_ORDER"
 _MARK = "rvc-event "
+_LOOPBACK = {"linux": "lo", "darwin": "lo0"}
 
 
 def run_team(
@@ -40,22 +45,8 @@ def run_team(
             "stop_file": str(stop_file),
             "parent": asdict(ProcessId.of()),
         }
-        environment = {_ORDER_VARIABLE: json.dumps(order), "PYTHONSAFEPATH": "1"}
-        environment |= {"USE_LIBUV": "0"} if sys.platform == "win32" else {}
-        environment |= {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
-        arguments = ["--standalone", "--local-addr=127.0.0.1", f"--nproc-per-node={len(devices)}"]
-        with start_module(
-            "torch.distributed.run",
-            [*arguments, "-m", __name__],
-            environment,
-            stdout=subprocess.PIPE,
-        ) as process:
-            identity = ProcessId.of(process.pid)
-            try:
-                endings = _relay(process, report, stop_file)
-                process.wait()
-            finally:
-                identity.kill_tree()
+        with _started(order, Path(scratch, "meeting")) as lines:
+            endings = _relay(lines, report, stop_file)
     if "error" in endings:
         cause = Message.from_json(endings["error"])
         raise TrainingError(cause.template, **cause.values)
@@ -69,11 +60,50 @@ def run_team(
     return Estimate(**endings["finished"]) if endings["finished"] else None
 
 
-def _relay(process: subprocess.Popen[bytes], report: Report, stop_file: Path) -> dict[str, Any]:
+@contextmanager
+def _started(order: dict[str, Any], meeting_file: Path) -> Iterator[BinaryIO]:
+    """Start the members and yield what they say. None outlives the block, or another's failure."""
+    size = len(order["devices"])
+    environment = {
+        _ORDER_VARIABLE: json.dumps({**order, "meeting_file": str(meeting_file)}),
+        "WORLD_SIZE": str(size),
+        "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),
+    }
+    if sys.platform in _LOOPBACK:
+        environment["GLOO_SOCKET_IFNAME"] = _LOOPBACK[sys.platform]
+    members: dict[subprocess.Popen[bytes], ProcessId] = {}
+
+    def end_all() -> None:
+        for identity in members.values():
+            identity.kill_tree()
+
+    def watch(member: subprocess.Popen[bytes]) -> None:
+        if member.wait():  # Under NCCL the others would wait for it for hours.
+            end_all()
+
+    reading, writing = os.pipe()
+    with os.fdopen(reading, "rb") as lines:
+        try:
+            with os.fdopen(writing, "wb") as output:
+                for rank in map(str, range(size)):
+                    own = {**environment, "RANK": rank, "LOCAL_RANK": rank}
+                    member = start_module(
+                        __name__, [], own, stdin=subprocess.DEVNULL, stdout=output
+                    )
+                    members[member] = ProcessId.of(member.pid)
+            for member in members:
+                threading.Thread(target=watch, args=[member], daemon=True).start()
+            yield lines
+        finally:
+            end_all()
+            for member in members:
+                member.wait()
+
+
+def _relay(lines: BinaryIO, report: Report, stop_file: Path) -> dict[str, Any]:
     """Pass events on until the team ends, and return the first ending of each sort."""
-    assert process.stdout
     endings: dict[str, Any] = {}
-    for line in process.stdout:
+    for line in lines:
         _, marked, text = line.decode(errors="replace").partition(_MARK)
         if not marked:
             continue
@@ -106,7 +136,7 @@ def _be_member(order: dict[str, Any]) -> None:
             if Path(order["stop_file"]).exists():
                 raise Stopped
 
-    with joined(order["devices"]) as team:
+    with joined(order["devices"], order["meeting_file"]) as team:
         try:
             experiment = Experiment(order["name"], Workspace(Path(order["workspace"])))
             estimate = None

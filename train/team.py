@@ -1,4 +1,4 @@
-"""The processes that train together under torchrun. One process alone is a team too."""
+"""The processes that train together. One process alone is a team too."""
 
 from __future__ import annotations
 
@@ -56,8 +56,8 @@ class Team:
 
 
 @contextmanager
-def joined(device_names: Sequence[str]) -> Iterator[Team]:
-    """Join the team that torchrun describes in the environment, if it does."""
+def joined(device_names: Sequence[str], meeting_file: str | None = None) -> Iterator[Team]:
+    """Join the team that torchrun or `launch` describes in the environment, if either does."""
     size = int(os.environ.get("WORLD_SIZE", "1"))
     if size == 1:
         yield Team(torch_device(device_names[0]))
@@ -71,8 +71,14 @@ def joined(device_names: Sequence[str]) -> Iterator[Team]:
     if device.type == "cuda":
         torch.cuda.set_device(device)
         backend = "cpu:gloo,cuda:nccl" if distributed.is_nccl_available() else "gloo"
-    distributed.init_process_group(backend, timeout=_PATIENCE)
+    rank, store = int(os.environ["RANK"]), None
+    if meeting_file:
+        store = distributed.FileStore(meeting_file, size)
+        store.set_timeout(_PATIENCE)
+    distributed.init_process_group(
+        backend, timeout=_PATIENCE, world_size=size, rank=rank, store=store
+    )
     try:
-        yield Team(device, distributed.get_rank(), size)
+        yield Team(device, rank, size)
     finally:
         distributed.destroy_process_group()

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import io
+import threading
 import warnings
 from typing import Any
 
@@ -15,12 +16,18 @@ from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc.infer.pitch.track import CEILING_HZ, FLOOR_HZ, Track, Tracker
 
 _FCPE_MIN_SAMPLES = 1024
+# torchcrepe has one global network, which each call moves to its own card.
+_CREPE_TURN = threading.Lock()
 
 
 def load_crepe(device: torch.device) -> Tracker:
     torchcrepe = _import("torchcrepe")
 
     def track(audio: Samples) -> Track:
+        with _CREPE_TURN:
+            return predict(audio)
+
+    def predict(audio: Samples) -> Track:
         # torchcrepe dithers its pitch with numpy's global generator; a seed must repeat exactly.
         callers_state = np.random.get_state()
         np.random.seed(0)

@@ -53,6 +53,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_and_exit(arguments: Sequence[str] | None = None) -> None:
     """The program. Collecting garbage would take seconds while torch loads, and again at exit."""
     gc.set_threshold(50_000)
+    # Number the cards as nvidia-smi and the app do. CUDA alone puts the fastest first.
+    os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     code = main(arguments)
     gc.freeze()
     sys.exit(code)
