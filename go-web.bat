@@ -3,7 +3,7 @@ rem Set up on the first run, then start the app. Takes the flags of "rvc webui".
 setlocal
 set "ROOT=%~dp0"
 if not defined RVC_VENV set "RVC_VENV=%ROOT%.venv"
-set "SUITABLE=import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12), (3, 13)])"
+set "SUITABLE=import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12), (3, 13)] or sys.maxsize == 2**31 - 1)"
 
 set PYTHON="%RVC_VENV%\Scripts\python.exe"
 %PYTHON% -c "%SUITABLE%" >nul 2>&1 && goto install
@@ -11,7 +11,7 @@ for %%P in ("py -3.12" "py -3.11" "py -3.13" "python") do (
     %%~P -c "%SUITABLE%" >nul 2>&1 && set "PYTHON=%%~P" && goto install
 )
 
-echo No Python from 3.11 to 3.13 was found, so one is fetched into .tools.
+echo No 64-bit Python from 3.11 to 3.13 was found, so one is fetched into .tools.
 set "UV_UNMANAGED_INSTALL=%ROOT%.tools"
 set "UV_PYTHON_INSTALL_DIR=%ROOT%.tools\python"
 set "PATH=%ROOT%.tools;%PATH%"

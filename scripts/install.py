@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("RVC_VENV", ROOT / ".venv")).absolute()
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH_INDEX = "https://download.pytorch.org/whl/cpu/torch/"
+OLD_CARD_BACKEND = "cu126"  # torch's last build for cards before Turing
 
 
 def main() -> None:
@@ -43,17 +44,32 @@ def install_torch() -> None:
     packages = [line for line in lines if line.startswith("torch")]
     backend = os.environ.get("UV_TORCH_BACKEND")
     if backend or answers(TORCH_INDEX):
+        if backend in (None, "", "auto"):
+            backend = OLD_CARD_BACKEND if has_old_card() else "auto"
         pip("install", "uv")
         uv = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON), *packages]
-        if subprocess.call([*uv, f"--torch-backend={backend or 'auto'}"]) == 0:
+        if subprocess.call([*uv, f"--torch-backend={backend}"]) == 0:
             return
     pip("install", *packages)
 
 
+def has_old_card() -> bool:
+    """uv goes by the driver alone, and would give a GTX 10 series card a build that lacks it."""
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    try:
+        listing = subprocess.run(query, capture_output=True, timeout=30, check=True)
+        capabilities = sorted(map(float, listing.stdout.split()))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return False
+    # That build lacks Blackwell in turn, and beside an old card the new one matters more.
+    return bool(capabilities) and capabilities[0] < 7.5 and capabilities[-1] < 10
+
+
 def mend_torchaudio() -> None:
-    """PyPI's Linux build links CUDA. The pitch trackers need only the part written in Python."""
+    """Its libraries may want another CUDA than torch's. The trackers need only its Python."""
     if not succeeds("import torchaudio"):
-        for library in VENV.glob("lib/*/site-packages/torchaudio/lib/*.so"):
+        on_windows = VENV.glob("Lib/site-packages/torchaudio/lib/*.pyd")
+        for library in (*VENV.glob("lib/*/site-packages/torchaudio/lib/*.so"), *on_windows):
             library.unlink()
 
 
@@ -64,12 +80,14 @@ def choose_onnxruntime() -> None:
     if is_for_cuda or succeeds(
         "import torch; assert torch.version.cuda and torch.cuda.is_available()"
     ):
-        build = "onnxruntime-gpu"
+        # It borrows torch's CUDA libraries, and from 1.27 on it needs those of CUDA 13.
+        has_cuda_12 = succeeds("import torch; assert torch.version.cuda.startswith('12.')")
+        build = "onnxruntime-gpu<1.27" if has_cuda_12 else "onnxruntime-gpu"
     elif os.name == "nt":
         build = "onnxruntime-directml"
     else:
         return
-    pip("uninstall", "--yes", "onnxruntime", build)
+    pip("uninstall", "--yes", "onnxruntime", "onnxruntime-gpu", "onnxruntime-directml")
     try:
         pip("install", build)
     except subprocess.CalledProcessError:
