@@ -20,6 +20,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.base_models import EVERY, WHISPERS, pretrained
 from rvc.core.downloads import DownloadFailed, hub_url, remote_size
 from rvc.core.events import Progress, Report
+from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import EXAMPLE_CLIP
 from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
@@ -68,26 +69,31 @@ class Bench:
         return load_voice(voice, device=device, workspace=self.workspace)
 
     def convert(self, voice: Voice, **settings: object) -> Samples:
-        settings |= {"output_rate": CONTENT_RATE_HZ}
-        return voice.convert(EXAMPLE_CLIP, None, report=self.report, **settings).samples
+        """Without the voice's saved settings, whose pitch or formants would fail the checks."""
+        chosen = ConversionSettings.of(output_rate=CONTENT_RATE_HZ, **settings)
+        return voice.convert(EXAMPLE_CLIP, chosen, report=self.report).samples
 
 
 def downloads(bench: Bench) -> Finding:
     separators = (model.files for model in CATALOGUE if not isinstance(model.files, Path))
-    assets, wrong = [*EVERY.values(), *(files[0] for files in separators)], []
-    for done, asset in enumerate(assets):
-        bench.report(Progress("Checking", done, len(assets), asset.name))
+    models, wrong = [*((asset,) for asset in EVERY.values()), *separators], []
+    for done, parts in enumerate(models):
+        asset = parts[0]
+        bench.report(Progress("Checking", done, len(models), asset.name))
         try:
-            megabytes = sum(remote_size(hub_url(asset.repo, file)) for file in asset.files) / 1e6
+            urls = (hub_url(part.repo, file) for part in parts for file in part.files)
+            megabytes = sum(map(remote_size, urls)) / 1e6
             if abs(megabytes / asset.megabytes - 1) > _SIZE_TOLERANCE:
                 wrong.append(f"{asset.name} has {megabytes:.0f} MB, not {asset.megabytes}")
         except DownloadFailed as error:
             wrong.append(f"{asset.name}: {error}")
-    return not wrong, "; ".join(wrong) or f"{len(assets)} models are there, at their stated sizes"
+    return not wrong, "; ".join(wrong) or f"{len(models)} models are there, at their stated sizes"
 
 
 def pitch(bench: Bench) -> Finding:
-    heard, wanted = praat(bench.convert(bench.voice, semitones=3)), praat(bench.speech)
+    """RMVPE is named, because `auto` would pass with another tracker when it cannot be had."""
+    converted = bench.convert(bench.voice, semitones=3, pitch_method="rmvpe")
+    heard, wanted = praat(converted), praat(bench.speech)
     voiced = (heard > 0) & (wanted > 0)
     cents = 1200 * np.log2(heard[voiced] / wanted[voiced]) - 300
     share = np.count_nonzero(np.abs(cents) <= 100) / np.count_nonzero(wanted)
