@@ -8,6 +8,7 @@ import rvc
 from rvc.core.voice_library import EXAMPLE_CLIP
 from tests.support import tiny
 from tests.support.signals import level_db, median_pitch_hz, speech, write_wav
+from tests.support.systems import not_on_windows
 
 
 def choose(page, picker, name):
@@ -60,6 +61,7 @@ def test_an_instant_voice_is_one_step_and_is_then_chosen(page):
     expect(page.locator(".rvc-job-convert .rvc-success")).to_contain_text("example - Zoë & co.wav")
 
 
+@not_on_windows("a file name cannot hold < or >")
 def test_a_batch_gives_a_result_per_file_and_a_zip(page, app_home, tmp_path):
     tiny.write_voice(app_home.weights / "dropped in.pth")
     write_wav(tmp_path / "takes/day 1/good.wav", speech(seconds=1))

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from rvc.workflows.training import Training
 from tests.support import tiny
 from tests.support.signals import speech, write_wav
+from tests.support.systems import not_on_windows
 
 
 def open_tab(page, name):
@@ -30,6 +31,7 @@ def photograph(page, name):
         page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
 
+@not_on_windows("a file name cannot hold < or >")
 def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     phrases = [speech()[8000 + start :][:24_000] for start in (0, 24_000, 48_000, 72_000)]
     recording = np.concatenate([part for each in phrases for part in (each, np.zeros(9000))])

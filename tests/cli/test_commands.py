@@ -12,6 +12,7 @@ from rvc.core.voice_library import EXAMPLE_CLIP
 from tests.support.app import run_rvc
 from tests.support.reference import snr_db
 from tests.support.signals import speech, write_wav
+from tests.support.systems import not_on_windows
 
 
 @pytest.fixture
@@ -85,6 +86,7 @@ def test_doctor_and_models_show_what_is_missing(call):
     assert call("models", "--download", "rmvpe")[0] == 1
 
 
+@not_on_windows("its locale is not set through the environment")
 def test_foreign_names_work_under_an_ascii_locale(call, tiny_home, tmp_path):
     folder = tmp_path / "Голос/giọng"
     shutil.copytree(tiny_home.weights, folder / "weights")

@@ -23,6 +23,8 @@ def runner(tmp_path):
 
 @pytest.fixture
 def two_gpus(tmp_path, monkeypatch):
+    if sys.platform == "win32":
+        pytest.skip("the stand-in for nvidia-smi is a shell script")
     program = tmp_path / "nvidia-smi"
     program.write_text("#!/bin/sh\necho '0, GPU-aa, 8192, First'; echo '1, GPU-bb, 4096, Second'")
     program.chmod(0o755)
@@ -68,9 +70,9 @@ def test_the_warm_worker_is_reused_and_leaves_when_idle(tmp_path):
 
 
 def test_stop_asks_first_and_keeps_the_worker(runner, tmp_path):
+    worker = ended(runner.submit(WarmProbe())).result["pid"]
     job, waiting = (runner.submit(WarmProbe(until=tmp_path / "never")) for _ in range(2))
     wait_until(lambda: job.status().progress)
-    worker = job.process.pid
     waiting.request_stop()
     job.request_stop()
     assert ended(job).state == ended(waiting).state == "stopped"
@@ -79,6 +81,8 @@ def test_stop_asks_first_and_keeps_the_worker(runner, tmp_path):
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
 def test_no_child_outlives_its_job(runner, how):
+    if how == "kill" and sys.platform == "win32":
+        pytest.skip("Windows keeps no group by which to find a killed worker's children")
     job = runner.submit(Probe(does="hang"))
     child = ProcessId.of(wait_until(lambda: job.status().outcomes)[0]["child"])
     job.request_stop() if how == "stop" else job.process.find().kill()

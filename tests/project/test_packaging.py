@@ -14,12 +14,12 @@ def test_a_wheel_converts_outside_the_checkout_beside_a_users_own_train_py(works
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT], check=True
     )
-    venv.create(tmp_path / "env", symlinks=True)
-    python = tmp_path / "env/bin/python"
+    venv.create(tmp_path / "env", symlinks=os.name != "nt")
+    python = tmp_path / "env" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     install = ["--python", python, "install", "--no-deps", "--no-index", *tmp_path.glob("*.whl")]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     # Borrow the dependencies. A path added this way does not bring the checkout with it.
-    (packages,) = tmp_path.glob("env/lib/*/site-packages")
+    (packages,) = tmp_path.glob("env/[Ll]ib/**/site-packages")
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
     for name in ("train", "infer", "i18n", "uvr5"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('the user file was imported')")

@@ -12,6 +12,7 @@ import httpx
 from tests.support.app import wait_until
 from tests.support.archives import lay_out
 from tests.support.reference import ROOT
+from tests.support.systems import only_on_linux
 from tests.train.helpers import checkpoint_names
 
 
@@ -25,6 +26,7 @@ def program(**form):
     return filled
 
 
+@only_on_linux("Colab is Linux")
 def test_a_new_machine_installs_resumes_training_from_drive_and_opens_the_app(
     trained, workspace, dataset, tmp_path
 ):

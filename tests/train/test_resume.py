@@ -20,6 +20,7 @@ from rvc.train.classic.trainer import ClassicTrainer
 from rvc.train.experiment import Experiment
 from rvc.train.metrics import read_metrics
 from tests.support.app import wait_until
+from tests.support.systems import not_on_windows
 from tests.train.helpers import assert_same_state, checkpoint_names, notices, stop_at
 
 
@@ -87,6 +88,7 @@ def test_too_little_disk_is_refused_before_the_first_step(prepared, monkeypatch)
         prepared.train()
 
 
+@not_on_windows("Ctrl+C cannot be sent to one process")
 def test_the_command_survives_ctrl_c_and_kill(prepared, workspace, trained_home, events):
     command = [sys.executable, "-P", "-m", "rvc", "train", "me", "--epochs", "3", "--json"]
     environment = {**os.environ, "OMP_NUM_THREADS": str(torch.get_num_threads())}

@@ -22,6 +22,7 @@ from rvc.train.experiment import Experiment
 from rvc.train.metrics import VALIDATION, read_metrics
 from rvc.train.validation import validate
 from tests.support.signals import speech, tone, write_wav
+from tests.support.systems import not_on_windows
 from tests.train.helpers import QUICK, checkpoint_names, notices, stages, stop_at
 
 
@@ -209,6 +210,7 @@ sys.exit(main())
 """
 
 
+@not_on_windows("torchrun needs libuv, which torch is built without")
 def test_two_processes_stop_together_and_resume_under_torchrun(prepared, tmp_path):
     with pytest.raises(Stopped):
         rvc.Training("me", device="cpu,cpu", report=stop_at(0.5)).train(epochs=500, batch_size=1)
