@@ -76,6 +76,7 @@ class Pipeline:
             self._lap("pitch")
             segments = self._render_segments(recording.audio, audio, pitch, report)
             rendered = Spool.of(segments, self.voice.sample_rate)
+        release_freed_memory()
         context = self.chunking.context_frames
         unpadded = slice(context, -context)
         return self._finish(rendered, audio, recording.seconds), Pitch(

@@ -74,7 +74,11 @@ def compare(peer_folder: Path, folder: Path, only_cold: bool) -> None:
         matrix_peak_gflops(),
     )
     print(f"decoder: {rate:.0f} direct GFLOP/s, {rate / peak:.2f}x the peak of {peak:.0f}")
-    print(f"vocal stem: {ours('auto', stem)['seconds']:.1f} s", flush=True)
+    sung = ours("auto", stem)
+    print(
+        f"vocal stem: {sung['seconds']:.1f} s, decoder {sung['stages']['decoder']:.1f} s",
+        flush=True,
+    )
 
     # In the user's own workspace, since the stand-in RMVPE would make an instant voice buzz.
     usual = [Workspace.locate().root, "demo", "auto", short, speech]

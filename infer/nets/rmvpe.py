@@ -11,6 +11,8 @@ MEL_BANDS = 128
 PITCH_BINS = 360
 FRAME_MULTIPLE = 32
 _WIDTHS = (16, 32, 64, 128, 256)
+_STRIP_FRAMES = 400
+_REACH_FRAMES = 8  # of four units, with two 3 by 3 convolutions each
 
 
 class _Unit(nn.Module):
@@ -32,7 +34,7 @@ class _Group(nn.Module):
         self.conv = _four_units(inputs, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv(x)
+        return _in_strips(self.conv, x)
 
 
 class _Ascent(nn.Module):
@@ -43,7 +45,7 @@ class _Ascent(nn.Module):
         self.conv2 = _four_units(2 * outputs, outputs)
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
-        return self.conv2(torch.cat([self.conv1(x), skip], dim=1))
+        return _in_strips(self.conv2, self.conv1(x), skip)
 
 
 class _Layers(nn.Module):
@@ -108,6 +110,19 @@ class Rmvpe(nn.Module):
                     if conv.weight.numel() < LARGE_WEIGHT_VALUES:
                         chain[at - 1] = fuse_conv_bn_eval(conv, norm, transpose=conv.transposed)
                         chain[at] = nn.Identity()
+
+
+def _in_strips(units: nn.Module, *images: Tensor) -> Tensor:
+    """Apply four units to the images, stacked. In strips, a CPU needs half the memory."""
+    frames = images[0].shape[2]
+    if torch.jit.is_tracing() or not images[0].is_cpu or frames <= 2 * _STRIP_FRAMES:
+        return units(torch.cat(images, dim=1))
+    strips = []
+    for start in range(0, frames, _STRIP_FRAMES):
+        first, stop = max(start - _REACH_FRAMES, 0), start + _STRIP_FRAMES + _REACH_FRAMES
+        strip = units(torch.cat([image[:, :, first:stop] for image in images], dim=1))
+        strips.append(strip[:, :, start - first :][:, :, :_STRIP_FRAMES])
+    return torch.cat(strips, dim=2)
 
 
 def _normalised(conv: nn.Conv2d | nn.ConvTranspose2d) -> tuple[nn.Module, ...]:

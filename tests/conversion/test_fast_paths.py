@@ -13,6 +13,7 @@ from rvc.core.workspace import Workspace
 from rvc.infer.classic import tuning
 from rvc.infer.classic.blocks import DirectBlocks, FourierBlocks
 from rvc.infer.kernel import convolution
+from rvc.infer.nets import rmvpe
 from rvc.infer.nets.generator import ResidualBlock
 from rvc.infer.runtime import Runtime
 from tests.support import tiny
@@ -90,3 +91,15 @@ def test_the_timing_is_kept_and_decides(runtime, tmp_path):
     saved["seconds"] = {name: 1 / seconds for name, seconds in saved["seconds"].items()}
     path.write_text(json.dumps(saved))
     assert len(measured) >= 2 and ranking() == measured[::-1]
+
+
+@pytest.mark.parametrize("frames", [801, 1205])
+def test_rmvpes_strips_join_without_a_seam(frames):
+    torch.manual_seed(0)
+    units, images = rmvpe._four_units(4, 2).eval(), torch.randn(2, 1, 2, frames, 4)
+    for norm in units.modules():  # so that the farthest frames still count
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            norm.running_var.fill_(0.1)
+    with torch.no_grad():
+        whole = units(torch.cat(list(images), dim=1))
+        torch.testing.assert_close(rmvpe._in_strips(units, *images), whole, atol=1e-4, rtol=1e-5)

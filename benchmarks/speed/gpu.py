@@ -1,0 +1,73 @@
+"""A whole conversion on a GPU, against only the same networks run eagerly in half precision.
+
+python -m benchmarks.speed.gpu [--device cuda:0] [--seconds 60]
+"""
+
+import argparse
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.speed import material
+from rvc.core.workspace import Workspace
+from rvc.infer.chunking import Chunking
+from rvc.infer.classic.retrieval import FeatureIndex, blend_features
+from rvc.infer.classic.voice_file import VoiceFile
+from rvc.infer.content import ContentEncoder
+from rvc.infer.loading import load_voice
+from rvc.infer.pitch.rmvpe import RmvpeTracker
+from rvc.infer.pitch.track import coarse_pitch
+
+
+class Eager:
+    def __init__(self, home: Workspace, device: torch.device) -> None:
+        dtype = torch.float32 if device.type == "cpu" else torch.float16
+        self._encoder = ContentEncoder.load(home.assets / "hubert_base", 12, device, dtype).model
+        self._tracker = RmvpeTracker.load(home.assets / "rmvpe/rmvpe.pt", device, dtype)
+        self._index = FeatureIndex.read(home.weights / "voice.index", 768, "voice")
+        self._network = VoiceFile.read(home.weights / "voice.pth").build("voice").to(device, dtype)
+
+    @torch.inference_mode()
+    def convert(self, speech: np.ndarray) -> None:
+        like, chunking = self._network.emb_g.weight, Chunking()
+        step = chunking.spacing * material.RATE_HZ
+        for start in range(0, len(speech), step):
+            audio = np.pad(speech[start : start + step], chunking.context * material.RATE_HZ)
+            own = self._encoder(torch.from_numpy(audio)[None].to(like)).last_hidden_state[0]
+            f0_hz = self._tracker(audio)[: 2 * len(own)]
+            pitch = torch.from_numpy(f0_hz).float().to(like.device)
+            features = blend_features(own, self._index.retrieve(own, 8), pitch, 0.75, 0.33)
+            config = self._network.config
+            self._network.synthesize(
+                features[None],
+                torch.from_numpy(coarse_pitch(f0_hz))[None].to(like.device),
+                pitch[None],
+                torch.zeros(1, dtype=torch.long, device=like.device),
+                like.new_empty(1, config.latent_channels, len(f0_hz)).normal_(),
+                like.new_empty(1, len(f0_hz) * config.hop).normal_(),
+            ).cpu()
+
+
+def compare(device: str, seconds: float, folder: Path) -> None:
+    home, speech = material.stand_in_workspace(folder), material.speech(seconds)
+    eager = Eager(home, torch.device(device))
+    voice = load_voice("voice", device=device, workspace=home)
+    theirs, ours = (
+        min(timeit.repeat(convert, number=1, repeat=3))
+        for convert in (lambda: eager.convert(speech), lambda: voice.convert((speech, 16_000)))
+    )
+    print(f"eager {theirs:.2f} s, ours {ours:.2f} s: {theirs / ours:.2f}x")
+    print(f"{seconds / ours:.1f}x real time")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda:0", help="cpu only tries this script, in float32")
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--keep", type=Path, help="a folder to keep the stand-in weights in")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        compare(options.device, options.seconds, options.keep or Path(scratch))
