@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import sys
 import warnings
 import zipfile
 from collections.abc import Sequence
@@ -36,9 +37,11 @@ def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> d
     from safetensors.torch import load_file
 
     is_safetensors = safetensors_metadata(path) is not None
+    # Windows cannot replace or rename a file while its tensors are mapped.
+    can_map = str(path).isascii() and sys.platform != "win32"
     try:
         if is_safetensors:
-            return dict(load_file(path) if str(path).isascii() else _load_bytes(path))
+            return dict(load_file(path) if can_map else _load_bytes(path))
         with (
             path.open("rb") as file,
             torch.serialization.safe_globals(list(stand_ins)),
