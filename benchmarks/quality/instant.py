@@ -5,12 +5,11 @@ A voice is made from the start of its speaker's audio, and compared with that sp
 """
 
 import argparse
-import json
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +18,7 @@ import torch
 
 from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
 from benchmarks.quality.judges import RATE_HZ, Likeness, Naturalness, Words, word_error_rate
+from benchmarks.quality.options import add_shared_options, chosen_settings, write_scores
 from rvc.core.audio.spool import Samples
 from rvc.core.settings import ConversionSettings
 from rvc.core.workspace import Workspace
@@ -123,17 +123,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, default=LIBRISPEECH, help="a subfolder per speaker")
     parser.add_argument("--seconds", type=float, nargs="+", default=[50, 10], help="of reference")
     parser.add_argument("--encoder", default="wav2vec2", help="or contentvec")
-    parser.add_argument(
-        "--set", nargs="+", default=[], metavar="NAME=VALUE", help="such as index_rate=1"
-    )
-    parser.add_argument("--json", type=Path, help="write every clip's scores here")
+    add_shared_options(parser)
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    changes = dict(each.split("=", 1) for each in arguments.set)
-    settings = ConversionSettings(auto_pitch="speech", output_rate=RATE_HZ).changed(**changes)
+    settings = chosen_settings(arguments)
     speakers = read_speakers(arguments.data)
     trials = deal_trials(speakers)
     home = Workspace.locate()
@@ -162,9 +158,7 @@ def main() -> None:
     print("| | Similarity | Word errors | DNSMOS | Speed |\n|---|---|---|---|---|")
     for label, scores in results.items():
         print(table_row(label, scores))
-    if arguments.json:
-        rows = {label: list(map(asdict, scores)) for label, scores in results.items()}
-        arguments.json.write_text(json.dumps(rows, indent=1), "utf-8")
+    write_scores(arguments, results)
 
 
 if __name__ == "__main__":

@@ -5,11 +5,9 @@ A second run in the same --home finds the voices made, and only measures.
 """
 
 import argparse
-import json
 import shutil
 import sys
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +17,7 @@ import torch
 from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
 from benchmarks.quality.instant import Panel, Score, Trial, score_voice, table_row
 from benchmarks.quality.judges import RATE_HZ
+from benchmarks.quality.options import add_shared_options, chosen_settings, write_scores
 from benchmarks.quality.prompts import divide_prompts
 from rvc.cli import main as rvc
 from rvc.core.audio.decode import read_mono
@@ -75,17 +74,13 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--song", type=Path, default=SONG, help="with NAME_f0.csv beside it")
     rows = ["input", "instant", "light"]
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows)
-    parser.add_argument(
-        "--set", nargs="+", default=[], metavar="NAME=VALUE", help="such as index_rate=1"
-    )
-    parser.add_argument("--json", type=Path, help="write every clip's scores here")
+    add_shared_options(parser)
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    changes = dict(each.split("=", 1) for each in arguments.set)
-    settings = ConversionSettings(auto_pitch="speech", output_rate=RATE_HZ).changed(**changes)
+    settings = chosen_settings(arguments)
     workspace = Workspace.locate(arguments.home)
     chosen, held_out = divide_prompts(arguments.prompts, DATASET_MINUTES)
     copy_dataset(arguments.prompts, chosen, dataset := workspace.root / "dataset")
@@ -116,9 +111,7 @@ def main() -> None:
                     table_row(f"{row}, {speaker.name}", results[row][-len(own) :]), file=sys.stderr
                 )
         print(f"{table_row(row.capitalize(), results[row])} {sung} |", flush=True)
-    if arguments.json:
-        rows = {label: list(map(asdict, scores)) for label, scores in results.items()}
-        arguments.json.write_text(json.dumps(rows, indent=1), "utf-8")
+    write_scores(arguments, results)
 
 
 if __name__ == "__main__":
