@@ -5,10 +5,13 @@ import importlib
 import io
 import threading
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from rvc.core.audio.spool import Samples
 from rvc.core.errors import ModelUnavailableError
@@ -55,6 +58,9 @@ def load_fcpe(device: torch.device) -> Tracker:
     torchfcpe = _import("torchfcpe")
     with _hushed():
         model = torchfcpe.spawn_bundled_infer_model(str(device))
+    for layer in model.modules() if device.type == "cpu" else ():
+        if isinstance(layer, nn.Conv1d):
+            layer.forward = partial(_convolve_time_major, layer)  # type: ignore[method-assign]
 
     @torch.inference_mode()
     def track(audio: Samples) -> Track:
@@ -65,6 +71,15 @@ def load_fcpe(device: torch.device) -> Tracker:
         return f0_hz.flatten().nan_to_num(0, 0, 0).cpu().double().numpy()
 
     return track
+
+
+def _convolve_time_major(conv: nn.Conv1d, x: Tensor) -> Tensor:
+    """The same result, from the layout in which a CPU is quickest."""
+    if conv.kernel_size == (1,) and conv.groups == 1:
+        return F.linear(x.mT, conv.weight[:, :, 0], conv.bias).mT
+    image = x[:, :, None].contiguous(memory_format=torch.channels_last)
+    padding = 0, int(conv.padding[0])
+    return F.conv2d(image, conv.weight[:, :, None], conv.bias, 1, padding, 1, conv.groups)[:, :, 0]
 
 
 def _import(package: str) -> Any:
