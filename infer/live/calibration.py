@@ -23,11 +23,12 @@ def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
     """Return a block length in steps of 20 ms. The stream then has speech in its memory."""
     report(Progress("Measuring this computer"))
     speech = read_mono(EXAMPLE_CLIP, stream.input_rate)
-    stream.push(speech[: round(_WARM_UP_SECONDS * stream.input_rate)])
+    warm_up = round(_WARM_UP_SECONDS * stream.input_rate)
+    stream.push(speech[:warm_up])
 
     def load(steps: int) -> float:
         size, times = round(steps * STEP_SECONDS * stream.input_rate), []
-        for block in np.resize(speech, (_TRIALS, size)):
+        for block in np.resize(np.roll(speech, -warm_up), (_TRIALS, size)):
             start = time.perf_counter()
             stream.push(block)
             times.append(time.perf_counter() - start)
@@ -37,6 +38,12 @@ def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
     while (found := load(steps)) > LARGEST_LOAD and steps < LONGEST_BLOCK_STEPS:
         # A longer block never takes less time, so no length below this one can hold.
         steps = min(math.ceil(steps * found / LARGEST_LOAD), LONGEST_BLOCK_STEPS)
+    # A busy moment makes that leap too far, so come back for as long as shorter blocks hold.
+    while found <= LARGEST_LOAD and steps > _SHORTEST_STEPS:
+        shorter = max(min(math.ceil(steps * found / LARGEST_LOAD), steps - 1), _SHORTEST_STEPS)
+        if (again := load(shorter)) > LARGEST_LOAD:
+            break
+        steps, found = shorter, again
     if found >= 1:
         raise SettingsError(
             "{name} cannot keep up on this computer: it needs {load:.1f} s for each second. Use a "

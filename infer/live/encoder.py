@@ -5,7 +5,7 @@ past, so a block costs only its own frames and a short look-ahead.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from rvc.core.audio.spool import Samples
 from rvc.infer.content import ContentEncoder
 from rvc.infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
-from rvc.infer.live.linear import for_few_rows
+from rvc.infer.live.layers import project, transform
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
 _OVERLAP_SAMPLES = CONTENT_WINDOW_SAMPLES - CONTENT_HOP_SAMPLES
@@ -37,7 +37,9 @@ class StreamingEncoder:
         self._layers = encoder.model.encoder.layers[: max(layers)]
         conv = encoder.model.encoder.pos_conv_embed.conv
         self._taps = conv.kernel_size[0]
-        self._position = conv.weight.unflatten(0, (conv.groups, -1)).flatten(2).mT, conv.bias
+        # As (groups, taps, inputs, outputs), so that the taps of the unheard future can be cut off.
+        weight = conv.weight.detach().unflatten(0, (conv.groups, -1)).permute(0, 3, 2, 1)
+        self._position = weight.contiguous(), conv.bias
         self._heard = torch.zeros(_OVERLAP_SAMPLES)
         self._projected = conv.weight.new_zeros(self._taps // 2 + look_ahead, conv.in_channels)
         self._past: list[Tensor | None] = [None] * len(self._layers)
@@ -55,9 +57,7 @@ class StreamingEncoder:
         x = model.encoder.layer_norm(x + self._positions(len(x)))
         outputs = [x]
         for number, layer in enumerate(self._layers):
-            x = layer.layer_norm(x + self._attend(number, layer.attention, x, len(fresh)))
-            inner = F.gelu(for_few_rows(layer.feed_forward.intermediate_dense)(x))
-            x = layer.final_layer_norm(x + for_few_rows(layer.feed_forward.output_dense)(inner))
+            x = transform(layer, x, partial(self._attend, number, len(fresh)))
             outputs.append(x)
         return [outputs[number].float() for number in self._numbers]
 
@@ -67,27 +67,21 @@ class StreamingEncoder:
         wave = (
             self._heard / self._heard.std().clamp_min(1e-8) if self._unit_variance else self._heard
         )
-        front_end, model = self._encoder.front_end, self._encoder.model
-        parts = (wave[-len(audio) - _OVERLAP_SAMPLES :], *front_end.normalised_first_layer(wave))
-        return model.feature_projection(
-            front_end.convolve(*(part.to(model.device) for part in parts))
-        )
+        first_layer = self._encoder.front_end.normalised_first_layer(wave)
+        return project(self._encoder, wave[-len(audio) - _OVERLAP_SAMPLES :], *first_layer)
 
     def _positions(self, count: int) -> Tensor:
         """The positional convolution for the newest vectors, with silence for their future."""
         weight, bias = self._position
-        padded = F.pad(self._projected, (0, 0, 0, (self._taps - 1) // 2))
-        patches = padded.unfold(0, self._taps, 1)[-count:].reshape(count, len(weight), -1)
-        return F.gelu((patches.transpose(0, 1) @ weight).transpose(0, 1).flatten(1) + bias)
+        ahead = min(count - 1, (self._taps - 1) // 2)
+        taps = self._taps // 2 + 1 + ahead
+        groups = F.pad(self._projected, (0, 0, 0, ahead)).unflatten(1, (len(weight), -1))
+        patches = groups.unfold(0, taps, 1)[-count:].permute(1, 0, 3, 2).flatten(2)
+        return F.gelu((patches @ weight[:, :taps].flatten(1, 2)).transpose(0, 1).flatten(1) + bias)
 
-    def _attend(self, number: int, attention: Any, x: Tensor, settled: int) -> Tensor:
-        queries, keys, values = (
-            for_few_rows(project)(x).unflatten(1, (attention.num_heads, -1)).transpose(0, 1)
-            for project in (attention.q_proj, attention.k_proj, attention.v_proj)
-        )
-        seen, past = torch.stack([keys, values]), self._past[number]
-        if past is not None:
+    def _attend(self, number: int, settled: int, queries: Tensor, seen: Tensor) -> Tensor:
+        if (past := self._past[number]) is not None:
             seen = torch.cat([past, seen], dim=2)
-        self._past[number] = seen[:, :, : seen.shape[2] - len(x) + settled][:, :, -self._memory :]
-        mixed = F.scaled_dot_product_attention(queries[None], seen[:1], seen[1:])[0]
-        return for_few_rows(attention.out_proj)(mixed.transpose(0, 1).flatten(1))
+        kept = seen.shape[2] - queries.shape[1] + settled
+        self._past[number] = seen[:, :, :kept][:, :, -self._memory :]
+        return F.scaled_dot_product_attention(queries[None], seen[:1], seen[1:])[0]

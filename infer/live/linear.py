@@ -1,4 +1,4 @@
-"""Linear layers for a few rows at a time, where reading the weights is nearly all of the cost."""
+"""Linear maps for few rows at a time, where reading the weights is much of the cost."""
 
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
@@ -12,13 +12,31 @@ Linear = Callable[[Tensor], Tensor]
 _prepared: WeakKeyDictionary[nn.Module, Linear] = WeakKeyDictionary()
 
 
-def for_few_rows(layer: nn.Linear) -> Linear:
-    if layer not in _prepared:
-        _prepared[layer] = _prepare(layer.weight, layer.bias)
-    return _prepared[layer]
+def for_few_rows(*layers: nn.Linear) -> Linear:
+    """Several layers that take one input become one, with their outputs side by side."""
+    if layers[0] not in _prepared:
+        weight = torch.cat([layer.weight for layer in layers])
+        _prepared[layers[0]] = linear_map(weight, torch.cat([layer.bias for layer in layers]))
+    return _prepared[layers[0]]
 
 
-def _prepare(weight: Tensor, bias: Tensor) -> Linear:
+def for_few_steps(conv: nn.Conv1d) -> Linear:
+    """The convolution of a (steps, channels) signal, as a linear map of its patches."""
+    if conv not in _prepared:
+        linear = linear_map(conv.weight.mT.flatten(1).contiguous(), conv.bias)
+        (taps,), (stride,) = conv.kernel_size, conv.stride
+        _prepared[conv] = lambda x: linear(x.unfold(0, taps, stride).mT.flatten(1))
+    return _prepared[conv]
+
+
+def suit_to_few_rows(network: nn.Module) -> None:
+    """For a network whose weights will not change again."""
+    for layer in network.modules():
+        if isinstance(layer, nn.Linear):
+            layer.forward = for_few_rows(layer)  # type: ignore[method-assign, assignment]
+
+
+def linear_map(weight: Tensor, bias: Tensor | None = None) -> Linear:
     """On x86, FBGEMM reads float16 weights and computes in float32: exact, if they lose nothing."""
     can_pack = weight.is_cpu and torch.backends.quantized.engine in ("x86", "fbgemm")
     if can_pack and torch.equal(weight.half().float(), weight):

@@ -9,8 +9,10 @@ import numpy as np
 
 from rvc.core.audio.spool import Samples
 
-MARGIN_SECONDS = 0.04
-MARGIN_SHARE = 0.25  # of a block, since long blocks vary more in the time that they take
+# Longer blocks vary more in the time that they take. The margin is a block within these limits, or
+# a share of a long one.
+MARGIN_SECONDS = (0.04, 0.06)
+MARGIN_SHARE = 0.25
 WIDEST_MARGINS = 5
 _REVIEW_SECONDS = 2
 _FADE_SECONDS = 0.004
@@ -24,7 +26,7 @@ class Playout:
         self._rate = rate
         self._lock = threading.Lock()
         self._queued = np.zeros(0, np.float32)
-        self._margin = self._usual_margin = round(MARGIN_SECONDS * rate)
+        self._margin = self._usual_margin = round(MARGIN_SECONDS[0] * rate)
         self._is_playing = False
         self._since_review, self._least_queued = 0, np.inf
         self._last_sample, self._is_joined = 0.0, True
@@ -35,8 +37,9 @@ class Playout:
 
     def write(self, samples: Samples) -> None:
         with self._lock:
+            least, most = (seconds * self._rate for seconds in MARGIN_SECONDS)
             self._usual_margin = round(
-                max(MARGIN_SECONDS * self._rate, MARGIN_SHARE * len(samples))
+                max(least, min(len(samples), most), MARGIN_SHARE * len(samples))
             )
             if not self._is_playing:
                 self._margin = max(self._margin, self._usual_margin)
@@ -78,7 +81,7 @@ class Playout:
         if self._since_review < _REVIEW_SECONDS * self._rate:
             return
         self._margin = max(self._margin // 2, self._usual_margin)
-        if self._least_queued > self._margin + self._usual_margin // 2:
+        if self._least_queued > self._margin + self._usual_margin // 4:
             self._queued, self._is_joined = (
                 self._queued[int(self._least_queued) - self._margin :],
                 False,

@@ -1,5 +1,6 @@
 """A live conversation with a clock: a bounded backlog, changes of voice, meters and recording."""
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -128,11 +129,13 @@ class Session:
         )
 
     def run(self, play: Callable[[Converted], None], is_over: Callable[[], bool]) -> None:
+        gc.freeze()  # A full collection over torch's objects takes longer than the margin.
         try:
             while not is_over():
                 if converted := self.convert_next(0.1):
                     play(converted)
         finally:
+            gc.unfreeze()
             self._loader.shutdown(wait=False, cancel_futures=True)
 
     @property

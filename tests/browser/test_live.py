@@ -33,6 +33,7 @@ AudioNode.prototype.connect = function (target, ...rest) {
 @pytest.fixture(scope="module", autouse=True)
 def voice(app_home):
     tiny.write_voice(app_home.weights / "quick.pth")
+    tiny.write_voice(app_home.weights / "second.pth", seed=1)
 
 
 def workers(app):
@@ -48,7 +49,9 @@ def socket(app, **options):
     return connect(app[0].replace("http", "ws") + "/api/v1/live", **options)
 
 
-def test_the_microphone_is_played_back_in_the_voice_at_the_chosen_pitch(launch, app, tmp_path):
+def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
+    launch, app, tmp_path
+):
     said = speech(48_000, 3)
     microphone = write_wav(tmp_path / "microphone.wav", said + tone(200, 3, 48_000) / 50, 48_000)
     flags = ("--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream")
@@ -76,6 +79,8 @@ def test_the_microphone_is_played_back_in_the_voice_at_the_chosen_pitch(launch, 
             pytest.fail("it never played without a dropout")
 
         plain = listen()
+        choose(page, "live-voice", "second")
+        expect(page.locator("#live [data-part=notice]")).to_have_text("Now playing second.")
         page.locator("#live-semitones input[type=number]").fill("5")
         page.locator("#live [data-part=record]").click()
         raised = listen()

@@ -41,7 +41,7 @@ def test_under_load_the_backlog_is_bounded_and_the_delay_recovers(tiny_home):
         played = playout.read(TICK)[-1]
         delays.append((tick + 1) / 100 - 16 * played if played else np.nan)
     usual = np.median(delays[100:200])
-    assert usual == pytest.approx(0.2 + 0.05 + 0.05, abs=0.02)
+    assert usual == pytest.approx(0.2 + 0.05 + 0.06, abs=0.02)
     assert np.nanmax(delays[100:]) < 1.6 and delays[-1] <= usual + 0.06
     assert session.dropped_blocks >= 10 and playout.dropouts >= 5
     assert "light voice" in str([str(event) for event in events if isinstance(event, Notice)])
@@ -53,7 +53,7 @@ def test_a_steady_stream_plays_without_a_dropout_and_a_gap_does_not_click():
         playout.write(block)
         played += [playout.read(TICK) for _ in range(10)]
         assert playout.dropouts == 0, number
-    assert np.array_equal(np.concatenate(played)[1000:], source[1000 - 640 : -640])
+    assert np.array_equal(np.concatenate(played)[1100:], source[1100 - 960 : -960])
     played += [playout.read(TICK) for _ in range(10)]
     assert playout.dropouts == 1
     assert np.abs(np.diff(np.concatenate(played))).max() <= 1.2 * np.abs(np.diff(source)).max()
@@ -111,3 +111,14 @@ def test_the_shortest_block_that_holds_is_chosen(fixed, share, chosen, monkeypat
             chosen
         )
         assert any(isinstance(event, Notice) for event in events) == (chosen > 0.3)
+
+
+def test_a_busy_moment_while_measuring_does_not_lengthen_the_block(monkeypatch):
+    now = [0.0]
+
+    def push(block):
+        now[0] += (0.03 + 0.2 * len(block) / 16_000) * (5 if now[0] < 2.5 else 1)
+
+    monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    stream = SimpleNamespace(input_rate=16_000, push=push)
+    assert calibration.choose_block_steps(stream, "v", silent) == 4

@@ -1,6 +1,7 @@
 // Runs on the audio thread: sends the microphone on, and plays what comes back.
 // Playback follows the rules of infer/live/playout.py.
-const MARGIN = 0.04 * sampleRate;
+const LEAST_MARGIN = 0.04 * sampleRate;
+const MOST_MARGIN = 0.06 * sampleRate;
 const MARGIN_SHARE = 0.25;
 const WIDEST_MARGINS = 5;
 const REVIEW = 2 * sampleRate;
@@ -14,7 +15,7 @@ class Live extends AudioWorkletProcessor {
     this.heard = 0;
     this.blocks = []; // each with its samples, and the input position of the first
     this.queued = this.waiting = this.sinceReview = this.dropouts = 0;
-    this.margin = this.usual = MARGIN;
+    this.margin = this.usual = LEAST_MARGIN;
     this.leastQueued = Infinity;
     this.playing = false;
     this.lastSample = this.step = this.stepLeft = 0;
@@ -26,7 +27,7 @@ class Live extends AudioWorkletProcessor {
     const samples = new Float32Array(data, 8);
     this.blocks.push({ samples, heardAt: new Float64Array(data, 0, 1)[0] });
     this.queued += samples.length;
-    this.usual = Math.max(MARGIN, MARGIN_SHARE * samples.length);
+    this.usual = Math.max(LEAST_MARGIN, Math.min(samples.length, MOST_MARGIN), MARGIN_SHARE * samples.length);
     if (!this.playing) {
       this.margin = Math.max(this.margin, this.usual);
       Object.assign(this, { playing: true, waiting: this.margin, sinceReview: 0, leastQueued: Infinity });
@@ -91,7 +92,7 @@ class Live extends AudioWorkletProcessor {
     this.leastQueued = Math.min(this.leastQueued, this.queued);
     if (this.sinceReview < REVIEW) return;
     this.margin = Math.max(this.margin / 2, this.usual);
-    if (this.leastQueued > this.margin + this.usual / 2) {
+    if (this.leastQueued > this.margin + this.usual / 4) {
       this.take(Math.floor(this.leastQueued - this.margin));
       this.joined = false;
     }
