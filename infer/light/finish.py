@@ -1,7 +1,8 @@
-"""What regression blurs, put back: the voice's own spread of spectra, and quiet pauses."""
+"""What regression blurs, put back: quick changes, the voice's spread of spectra, and quiet pauses."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 
 from rvc.infer import world
 from rvc.infer.instant.statistics import Gaussian, Weights, transport
@@ -13,9 +14,13 @@ _SPEECH_RAMP = 2
 _HUSH_SLOPE = 0.5
 _DEEPEST_HUSH = 4
 
+_QUICK_FRAMES = 1.5
+_QUICKENING = 0.4
+
 _FULL_TRUST_FRAMES = 80
 _FULL_TRUST_VARIETY = 0.5
 _REMEMBERED_FRAMES = 2000
+_STALE_SHARE = 0.05
 
 
 def level(envelope: Bands, rate: int) -> NDArray[np.float32]:
@@ -27,19 +32,32 @@ def vowel_weights(envelope: Bands, voiced: NDArray[np.bool_], rate: int) -> Weig
     return np.asarray(above_pauses.clip(0, 1) * voiced, dtype=np.float32)
 
 
+def quickened(envelope: Bands) -> Bands:
+    """A network that is unsure when a sound changes, changes it too slowly."""
+    slow = gaussian_filter1d(envelope, _QUICK_FRAMES, axis=0)
+    return np.asarray(envelope + _QUICKENING * (envelope - slow))
+
+
 class Finish:
     """It learns from all that it is given: a whole segment at once, or a stream block by block."""
 
     def __init__(self, vowels: Gaussian, rate: int) -> None:
         self._wanted, self._rate = vowels, rate
         self._found = Gaussian(vowels.mean, vowels.covariance, 0)
+        self._mapping, self._unmapped_frames = np.eye(len(vowels.mean)), 0.0
 
     def __call__(self, envelope: Bands, voicing: NDArray[np.float32]) -> Bands:
         """`voicing` runs from 0 to 1. Consonants are left alone, since transport garbles them."""
         weights = vowel_weights(envelope, voicing > 0.5, self._rate)
         self._found = _merged(self._found, Gaussian.of(envelope, weights))
+        self._unmapped_frames += float(weights.sum())
+        # Solving for the map costs as much as a live block's network, and it changes slowly.
+        if self._unmapped_frames > _STALE_SHARE * self._found.frames:
+            mean = self._found.mean
+            moved = transport(mean + np.eye(len(mean)), self._found, self._wanted)
+            self._mapping, self._unmapped_frames = moved - self._wanted.mean, 0
         if voicing.any() and (trust := self._trust()):
-            carried = transport(envelope, self._found, self._wanted)
+            carried = (envelope - self._found.mean) @ self._mapping + self._wanted.mean
             envelope = envelope + trust * voicing[:, None] * (carried - envelope)
         hush = _HUSH_SLOPE * (level(envelope, self._rate) - _PAUSE_LEVEL)
         return np.asarray(envelope + hush.clip(-_DEEPEST_HUSH, 0)[:, None], dtype=np.float32)

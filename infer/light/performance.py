@@ -13,18 +13,18 @@ from rvc.core.errors import VoiceError
 from rvc.core.settings import ConversionSettings
 from rvc.infer import world
 from rvc.infer.light import features
-from rvc.infer.light.finish import Finish
+from rvc.infer.light.finish import Finish, quickened
+from rvc.infer.light.intonation import Intonation
 from rvc.infer.light.network import Prosody
+from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.light.synthesis import Synthesis
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.pitch.track import Track, fill_unvoiced
 from rvc.infer.world import Bands
 
 # The default index rate lands where likeness and clarity balance best.
-_INDEX_RATES = (0, 0.75, 1)
-_RETRIEVED_SHARES = (0, 0.5, 1)
+_STEPS_PER_INDEX_RATE = 1.6
 _PROTECT_OFF = 0.5
-_BLOCK_VECTORS = 128
 _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
 
@@ -46,6 +46,8 @@ class Performance:
     def __init__(self, voice: VoiceFile, live: bool, seed: int) -> None:
         self._voice, self._live = voice, live
         self._finish = Finish(voice.vowels, voice.info.sample_rate)
+        self._retrieval = Retrieval(voice.units)
+        self._intonation = Intonation(voice.info.pitch_range)
         self._synthesis = Synthesis(voice.info.sample_rate, seed)
 
     @torch.inference_mode()
@@ -53,13 +55,17 @@ class Performance:
         """Render `frames`. The rest of the passage is context, and some must follow them."""
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
         voiced = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
-        f0_hz = self._unbroken(passage.f0_hz * voiced)
-        envelope, breath = self._predict(passage, f0_hz, voiced, settings)
+        f0_hz = passage.f0_hz * voiced
+        # Not under "auto", where a song that was taken for speech would lose its melody.
+        if settings.auto_pitch == "speech" and not settings.pitch_file:
+            f0_hz = f0_hz * self._intonation(passage.source_f0_hz, frames)
+        f0_hz = self._unbroken(f0_hz)
+        envelope, breath = self._predict(passage, frames, f0_hz, voiced, settings)
         # Trackers run on into an "s", where the network knows better. Half-voiced sounds hoarse.
         voiced &= breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)
-        envelope = self._finish(envelope[frames], voicing[frames])
+        envelope = self._finish(quickened(envelope)[frames], voicing[frames])
         if settings.formant_shift:
             envelope = _shift_formants(envelope, settings.formant_shift)
         envelope += np.log(passage.speech_power, dtype=np.float32)
@@ -74,6 +80,7 @@ class Performance:
     def _predict(
         self,
         passage: Passage,
+        frames: slice,
         f0_hz: Track,
         voiced: NDArray[np.bool_],
         settings: ConversionSettings,
@@ -92,22 +99,21 @@ class Performance:
         prosody = Prosody(
             torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), mel.logsumexp(-1)
         )
-        envelope, breath = network.speak(self._retrieve(units, voiced, settings)[None], prosody)
+        units = self._retrieve(units, frames, voiced, settings)
+        envelope, breath = network.speak(units[None], prosody)
         return envelope[0].numpy(), breath[0].numpy()
 
     def _retrieve(
-        self, units: Tensor, voiced: NDArray[np.bool_], settings: ConversionSettings
+        self, units: Tensor, frames: slice, voiced: NDArray[np.bool_], settings: ConversionSettings
     ) -> Tensor:
-        """Move each unit towards the nearest of the voice's own. All units have one length."""
-        share = float(np.interp(settings.index_rate, _INDEX_RATES, _RETRIEVED_SHARES))
-        if not share:
-            return units
-        own = self._voice.units
-        count = min(settings.neighbours, len(own))
-        nearest = torch.cat([(each @ own.T).topk(count)[1] for each in units.split(_BLOCK_VECTORS)])
-        in_consonants = (settings.protect / _PROTECT_OFF) ** 2
-        shares = share * np.where(voiced, 1, in_consonants).reshape(-1, 2).mean(axis=1)
-        return units.lerp(own[nearest].mean(1), torch.tensor(shares[:, None]).float())
+        kept = slice(frames.start // 2, frames.stop // 2)
+        units, steps = self._retrieval(units, kept, settings.neighbours)
+        in_consonants = settings.protect / _PROTECT_OFF
+        shares = np.where(voiced, 1, in_consonants).reshape(-1, 2).mean(axis=1, keepdims=True)
+        return (
+            units
+            + steps * torch.tensor(_STEPS_PER_INDEX_RATE * settings.index_rate * shares).float()
+        )
 
 
 def _shift_formants(envelope: Bands, semitones: float) -> Bands:

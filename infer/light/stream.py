@@ -1,5 +1,8 @@
 """A light voice, live."""
 
+from copy import deepcopy
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,10 +17,12 @@ from rvc.infer.light.performance import Passage, Performance
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.live.contract import Window
 from rvc.infer.live.encoder import StreamingEncoder
+from rvc.infer.live.linear import suit_to_few_rows
+from rvc.infer.live.threads import sparing_a_core
 
-_LOOK_AHEAD_VECTORS = 3
-# The network is so small that going over all it can see again is cheaper than keeping its state.
-_PAST_VECTORS = Network.LISTENING_VECTORS + Network.SPEAKING_FRAMES // 2
+_LOOK_AHEAD_VECTORS = 2
+# Each half of the network goes over all that it can see again. Retrieval keeps the units between.
+_PAST_VECTORS = max(Network.LISTENING_VECTORS, Network.SPEAKING_FRAMES // 2)
 _LEVEL_MEMORY_FRAMES = 1000
 
 
@@ -29,11 +34,14 @@ class LightStream:
         self._encoder = StreamingEncoder(
             encoder, features.LAYERS, _LOOK_AHEAD_VECTORS, unit_variance=True
         )
+        voice = replace(voice, network=deepcopy(voice.network))
+        suit_to_few_rows(voice.network)
         self._performance = Performance(voice, live=True, seed=seed)
         self._past: list[Tensor] = []
         self._heard_power = torch.zeros(0, 1)
 
     @torch.inference_mode()
+    @sparing_a_core()
     def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
         fresh, ahead = window.fresh_frames, 2 * _LOOK_AHEAD_VECTORS
         newest = torch.cat(self._encoder.push(window.audio[-fresh * FRAME_SAMPLES :]), dim=1)

@@ -3,11 +3,15 @@ import json
 import numpy as np
 import pytest
 import safetensors.torch
+import torch
 
 from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import silent
 from rvc.core.settings import ConversionSettings
+from rvc.core.voice_info import PitchRange
+from rvc.infer.light.intonation import Intonation
+from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.live.contract import Window
 from rvc.infer.loading import load_renderer, load_voice
 from rvc.infer.pitch.signal_methods import praat
@@ -62,7 +66,7 @@ def test_a_click_or_a_hiss_converts(voice, samples):
     assert np.isfinite(result).all()
 
 
-def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice):
+def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice, plain):
     settings = ConversionSettings()
     stream = load_renderer(voice.info.path, Runtime.shared(home)).open_stream(settings, silent)
     audio = np.pad(CLIP, (48_000, 0))
@@ -74,11 +78,29 @@ def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice):
         blocks.append(stream(window, settings))
         assert len(blocks[-1]) == fresh * 160
     played = np.concatenate(blocks)
-    lag, fit = best_lag(played, CLIP)
-    assert lag == stream.delay_frames <= 8
-    assert fit > 0.5
+    assert best_lag(played, plain)[0] == stream.delay_frames <= 8
+    assert best_lag(played, CLIP)[1] > 0.5
     ratio = median_pitch_hz(played, 16_000) / median_pitch_hz(CLIP, 16_000)
     assert ratio == pytest.approx(1.5, rel=0.05)
+
+
+def test_flat_speech_gets_the_span_of_the_voice_around_its_own_median():
+    spoken_hz = 100 * 2 ** np.linspace(-0.25, 0.25, 201)
+    wanted = PitchRange(low_hz=200, median_hz=250, high_hz=300)
+    found = PitchRange.of(spoken_hz * Intonation(wanted)(spoken_hz, slice(None)))
+    assert (found.median_hz, found.high_hz / found.low_hz) == pytest.approx((100, 1.5), rel=0.01)
+
+
+def test_retrieval_removes_an_accent_and_keeps_the_detail_and_what_it_gave_before():
+    random = torch.Generator().manual_seed(0)
+    own = torch.randn(4, 64, generator=random)
+    detail = 0.1 * torch.randn(200, 64, generator=random)
+    said, retrieval = own.repeat(50, 1) + detail, Retrieval(own)
+    heard = said + 0.3 * torch.randn(64, generator=random)
+    units, steps = retrieval(heard, slice(0, 190), neighbours=1)
+    assert (units + steps - said).std() < detail.std() / 3
+    again, _ = retrieval(torch.cat([torch.zeros(10, 64), heard[190:]]), slice(10, 20), neighbours=1)
+    assert torch.equal(again, heard[180:])
 
 
 def without(name):
