@@ -80,6 +80,7 @@ class Kind:
     curves: Mapping[str, str]  # the scalars that the app draws, and their labels
     usual: Mapping[str, Any] = field(default_factory=dict)  # defaults of its own
     has_index_file: bool = True  # else the voice holds its own frames to retrieve from
+    counts_extraction: bool = False  # whether the time limit includes pitch and features
 
     @property
     def recipe(self) -> Recipe:
@@ -110,6 +111,7 @@ KINDS = {
         # The clock ends its training, and it lowers the rate to what the recordings hold.
         usual={"minutes": 20, "epochs": 20_000, "sample_rate": "48k"},
         has_index_file=False,
+        counts_extraction=True,
     ),
 }
 

@@ -7,6 +7,7 @@ import math
 import shutil
 import time
 from contextlib import closing, nullcontext
+from itertools import pairwise
 from statistics import fmean
 
 import torch
@@ -34,6 +35,8 @@ _METRICS_EVERY_SECONDS = 1
 _SILENT_EXAMPLES = 2
 _CLIPS_PER_BATCHED_CLIP = 25  # a small dataset needs many steps more than it needs large ones
 _USUAL_BATCH = 4
+_LONGEST_EXTRACTION_SECONDS = 30  # of one clip; a longer gap lies between two runs
+_EXTRACTION_SHARE = 0.5  # at most, so that a large dataset still gets trained
 
 
 def train(experiment: Experiment, team: Team, report: Report) -> None:
@@ -65,7 +68,7 @@ class Run:
         restored = resume.restore_latest(experiment, self.trainer, self._tell)
         if restored is None and team.leads:  # the others receive its weights at the first step
             self.trainer.start_fresh(self._report if team.size == 1 else self._tell)
-        self.position = restored or Position()
+        self.position = restored or Position(seconds=team.gather(self._seconds_spent())[0])
         self._saved_step, self._saved_at = self.position.step, time.monotonic()
         fitting = min(team.gather(self.trainer.largest_batch))
         wanted = max(len(self.clips) // _CLIPS_PER_BATCHED_CLIP // team.size, _USUAL_BATCH)
@@ -92,6 +95,16 @@ class Run:
             self._step()
         self.position = start.with_epochs_of(self.position.batches_per_epoch)
         return self._estimate()
+
+    def _seconds_spent(self) -> float:
+        """What extraction took of the time limit. The files' times tell, whenever it was run."""
+        if not self.experiment.kind.counts_extraction:
+            return 0
+        clips = self.experiment.clips()
+        paths = [path for clip in clips for path in (clip.pitch_path, clip.features_path)]
+        gaps = (b - a for a, b in pairwise(sorted(path.stat().st_mtime for path in paths)))
+        spent = sum(gap for gap in gaps if gap < _LONGEST_EXTRACTION_SECONDS)
+        return min(spent, _EXTRACTION_SHARE * 60 * self.settings.minutes)
 
     def _take_steps(self) -> None:
         bad_steps, recent, recorded_at = 0, [], 0.0

@@ -1,4 +1,6 @@
+import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -63,6 +65,21 @@ def test_the_command_trains_until_the_minutes_are_up(copied, workspace):
     flags = ["--kind", "light", "--epochs", "9999", "--minutes", str(limit / 60)]
     assert main(["train", "me", *flags]) == 0
     assert limit <= position()["seconds"] < limit + 5
+
+
+@pytest.mark.parametrize(("minutes", "counted"), [(20, 40), (1, 30)])
+def test_extraction_counts_for_up_to_half_of_the_minutes(
+    copied, workspace, monkeypatch, minutes, counted
+):
+    monkeypatch.setattr("rvc.train.loop.time", SimpleNamespace(monotonic=lambda: 0))
+    shutil.rmtree(workspace.logs / "me/saves")
+    for path in states(workspace):
+        path.unlink()
+    for number, clip in enumerate(Experiment("me", workspace).clips()):
+        os.utime(clip.pitch_path, (0, 10 * number))
+        os.utime(clip.features_path, (0, 86_400 + 10 * number))
+    copied.train(epochs=1, minutes=minutes)
+    assert load_checkpoint(states(workspace)[-1])[OUR_KEY]["position"]["seconds"] == counted
 
 
 def test_the_kind_brings_its_own_schedule_unless_one_is_given(workspace):

@@ -15,7 +15,7 @@ from rvc.core.audio.spool import Samples
 from rvc.infer.content import ContentEncoder
 from rvc.infer.light import features
 from rvc.infer.light.features import LAYERS, MEL_BANDS
-from rvc.infer.nets.front_end import FrontEnd
+from rvc.infer.live.layers import transform
 from rvc.train.light.disguise import disguise
 
 DISGUISES = 2
@@ -29,49 +29,55 @@ _LIVE_BLOCK_VECTORS = (2, 6)
 
 class TakeEncoder:
     def __init__(self, encoder: ContentEncoder) -> None:
-        self._model = encoder.model
-        self._front_end = FrontEnd(encoder.model.feature_extractor)
+        self._model, self._front_end = encoder.model, encoder.front_end
 
     @torch.inference_mode()
     def __call__(self, audio: Samples) -> np.ndarray:
         """Give (vectors, takes, content and then two frames of log-mel) in float16."""
         random = np.random.default_rng(zlib.crc32(audio.tobytes()))
-        takes = self._hear(audio, None)
-        for _ in range(DISGUISES):
-            takes += self._hear(disguise(audio, random), random)
-        return torch.stack(takes, dim=1).half().numpy()
+        placed, blocks, mels = [], [], []
+        for number in range(1 + DISGUISES):
+            sound = disguise(audio, random) if number else audio
+            x = self._project(sound)
+            hearings = [(len(x), len(x))]
+            if number:
+                sight = int(random.integers(*_LIVE_SIGHT_VECTORS))
+                hearings.append((sight, int(random.integers(*_LIVE_BLOCK_VECTORS))))
+            power = features.centred_mel_power(sound, 2 * len(x))
+            mel = features.log_mel(power / features.speech_power(power)).reshape(len(x), -1)
+            for sight, block in hearings:
+                placed.append(self._place(x, sight))
+                blocks.append(torch.arange(len(x), device=x.device) // block)
+                mels.append(mel)
+        content = self._transform(torch.stack(placed), torch.stack(blocks)).float().cpu()
+        takes = torch.cat([content, torch.stack(mels)], dim=-1)
+        return takes.half().transpose(0, 1).contiguous().numpy()
 
-    def _hear(self, audio: Samples, live: np.random.Generator | None) -> list[Tensor]:
+    def _project(self, audio: Samples) -> Tensor:
         wave = torch.tensor(features.padded_for_encoder(audio), device=self._model.device)
-        projected = self._model.feature_projection(self._front_end(wave)[None])
-        x = projected[0] if isinstance(projected, tuple) else projected
-        vectors = x.shape[1]
-        heard = [self._transform(x, vectors, vectors)]
-        if live:
-            sight, block = live.integers(*_LIVE_SIGHT_VECTORS), live.integers(*_LIVE_BLOCK_VECTORS)
-            heard.append(self._transform(x, int(sight), int(block)))
-        power = features.centred_mel_power(audio, 2 * vectors)
-        mel = features.log_mel(power / features.speech_power(power)).reshape(vectors, -1)
-        return [torch.cat([content.float().cpu(), mel], dim=1) for content in heard]
+        return torch.as_tensor(self._model.feature_projection(self._front_end(wave)))
 
-    def _transform(self, x: Tensor, sight: int, block: int) -> Tensor:
-        """The positions see `sight` vectors ahead, and attention sees to the end of its block."""
+    def _place(self, x: Tensor, sight: int) -> Tensor:
+        """Add positions that see `sight` vectors ahead."""
         encoder = self._model.encoder
         conv = encoder.pos_conv_embed.conv
         behind = conv.padding[0]
         weight = conv.weight[:, :, : behind + 1 + sight]
-        padded = F.pad(x.mT, (behind, weight.shape[2] - behind - 1))
-        x = encoder.layer_norm(
-            x + F.gelu(F.conv1d(padded, weight, conv.bias, groups=conv.groups)).mT
-        )
-        blocks = torch.arange(x.shape[1], device=x.device) // block
-        hidden = x.new_zeros(len(blocks), len(blocks))
-        hidden.masked_fill_(blocks[None] > blocks[:, None], -torch.inf)
-        outputs = []
-        for layer in encoder.layers[: max(LAYERS)]:
-            x = layer(x, attention_mask=hidden[None, None])
-            outputs.append(x[0])
-        return torch.cat([outputs[number - 1] for number in LAYERS], dim=1)
+        padded = F.pad(x.T, (behind, weight.shape[2] - behind - 1))
+        positions = F.gelu(F.conv1d(padded, weight, conv.bias, groups=conv.groups)).T
+        return torch.as_tensor(encoder.layer_norm(x + positions))
+
+    def _transform(self, x: Tensor, blocks: Tensor) -> Tensor:
+        """All takes at once, which is much quicker. Attention sees to the end of its block."""
+        visible = (blocks[:, None] <= blocks[:, :, None])[:, None]
+
+        def attend(queries: Tensor, seen: Tensor) -> Tensor:
+            return F.scaled_dot_product_attention(queries, seen[0], seen[1], visible)
+
+        outputs = [x]
+        for layer in self._model.encoder.layers[: max(LAYERS)]:
+            outputs.append(transform(layer, outputs[-1], attend))
+        return torch.cat([outputs[number] for number in LAYERS], dim=-1)
 
 
 def split_take(take: Tensor) -> tuple[Tensor, Tensor]:
