@@ -116,7 +116,11 @@ def read_text(path: Path) -> str:
     """Read a text file that a person saved, in whatever encoding."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(path.read_bytes()).best() if path.stat().st_size < _MAX_TEXT_BYTES else None
+    data = path.read_bytes() if path.stat().st_size < _MAX_TEXT_BYTES else None
+    if data is not None and b"\0" not in data:
+        with suppress(UnicodeDecodeError):  # Guessing takes short UTF-8 for other encodings.
+            return data.decode("utf-8-sig")
+    match = None if data is None else from_bytes(data).best()
     if match is None:
         raise SettingsError("{name} is not a text file. Save it as plain text.", name=path.name)
     return str(match)

@@ -31,9 +31,16 @@ def read_settings(path: Path) -> dict[str, Any]:
         return {}
     try:
         contents = json.loads(read_text(path))
-        check_not_newer(path, contents["format_version"], FORMAT_VERSION)
+        check_not_newer(path, int(contents["format_version"]), FORMAT_VERSION)
         return _checked(contents["settings"])
-    except (ValueError, LookupError, TypeError, RecursionError, SettingsError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        SettingsError,
+    ) as error:
         raise SettingsError(
             "The saved settings in {path} cannot be read ({cause}). Correct or delete that file.",
             path=path,

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import atomic_write, checked_name, safe_name, typed_path, write_text
+from rvc.core.files import atomic_write, checked_name, read_text, safe_name, typed_path, write_text
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_index
 
@@ -76,3 +76,9 @@ def test_a_bad_setting_is_named(values, said):
 def test_a_voice_takes_only_its_own_index(voice, index, matches, tmp_path):
     write_text(tmp_path / index, "")
     assert find_index(tmp_path / f"{voice}.pth") == (tmp_path / index if matches else None)
+
+
+@pytest.mark.parametrize("text", ["index_root=Togo 👩‍💻 ✅\n", "weight_root=ｖｏｉｃｅｓ\n"])
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "a.txt").write_bytes(text.encode())
+    assert read_text(tmp_path / "a.txt") == text
