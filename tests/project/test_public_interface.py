@@ -6,10 +6,19 @@ After adding to the interface, run `python -m tests.project.test_public_interfac
 import argparse
 import inspect
 from pathlib import Path
+from types import SimpleNamespace
 
 import rvc
+from rvc.api.app import create_app
+from rvc.api.errors import STATUSES
 from rvc.api.live import ROUTE
 from rvc.cli import build_parser
+from rvc.core.server_settings import ServerSettings
+from rvc.core.workspace import Workspace
+from rvc.modules.onnx.export import export_onnx
+from rvc.modules.uvr5.modules import UVR
+from rvc.modules.vc.modules import VC
+from rvc.wrapper.api import inference
 
 SNAPSHOT = Path(__file__).with_name("public_interface.txt")
 
@@ -48,8 +57,31 @@ def commands(parser):
             yield f"{parser.prog} {' '.join(action.option_strings) or action.dest.upper()}"
 
 
+def adapters():
+    for owner in (VC, UVR):
+        for name, method in vars(owner).items():
+            if not name.startswith("_"):
+                yield signature(f"{owner.__module__}.{owner.__name__}.{name}", method)
+    yield signature(f"{export_onnx.__module__}.export_onnx", export_onnx)
+
+
+def routes():
+    app = create_app(SimpleNamespace(workspace=Workspace.locate()), ServerSettings())
+    app.include_router(inference.router)
+    description = app.openapi()
+    for path, methods in description["paths"].items():
+        for method, route in methods.items():
+            yield f"http {method.upper()} {path}"
+            for parameter in route.get("parameters", ()):
+                yield f"http {method.upper()} {path} ?{parameter['name']}"
+    for name, schema in description["components"]["schemas"].items():
+        yield from (f"http {name}.{field}" for field in schema.get("properties", ()))
+    yield from (f"http error {code} {status}" for code, status in STATUSES.items())
+    yield f"websocket {ROUTE}"
+
+
 def interface():
-    return sorted([*library(), *commands(build_parser()), f"websocket {ROUTE}"])
+    return sorted([*library(), *adapters(), *commands(build_parser()), *routes()])
 
 
 def test_the_public_interface_is_the_one_on_record():
