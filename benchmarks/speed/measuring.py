@@ -23,4 +23,5 @@ def measure(arguments: list[Any], environment: Mapping[str, str] | None = None) 
         sys.exit(f"This failed: {' '.join(command)}")
     unit = 1 if sys.platform == "darwin" else 1024
     totals = {"whole_seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * unit / 1e6}
+    totals["cpu_seconds"] = usage.ru_utime + usage.ru_stime
     return {**json.loads(printed.splitlines()[-1]), **totals}

@@ -93,8 +93,12 @@ class Job:
         error: Message | None = None,
         code: str = "internal",
     ) -> None:
-        ending = {"state": state, "result": result or {}, "error": error and error.to_json()}
-        ending["error_code"] = code
+        ending = {
+            "state": state,
+            "result": result or {},
+            "error": error and error.to_json(),
+            "error_code": code,
+        }
         try:
             self._save_state(ending)
         except OSError:  # On a full disk this process, at least, still knows.

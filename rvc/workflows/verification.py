@@ -96,7 +96,7 @@ def pitch(bench: Bench) -> Finding:
     heard, wanted = praat(converted), praat(bench.speech)
     voiced = (heard > 0) & (wanted > 0)
     cents = 1200 * np.log2(heard[voiced] / wanted[voiced]) - 300
-    share = np.count_nonzero(np.abs(cents) <= 100) / np.count_nonzero(wanted)
+    share = float(np.count_nonzero(np.abs(cents) <= 100) / np.count_nonzero(wanted))
     return share >= 0.7, f"{share:.0%} of voiced frames within a semitone (needs 70%)"
 
 
@@ -188,7 +188,7 @@ class _Scratch(Workspace):
         return self.lender.assets
 
 
-def _snr_db(expected: Samples, found: Samples) -> float:
+def _snr_db(expected: np.ndarray, found: np.ndarray) -> float:
     error = np.square(expected - found, dtype=np.float64).sum()
     return float(10 * np.log10(np.square(expected).sum() / max(error, 1e-12)))
 

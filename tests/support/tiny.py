@@ -54,19 +54,24 @@ def write_index(path, width=768, vectors=200):
     return path
 
 
-def write_encoder(folder):
-    """HuBERT's depth and output width, with everything else narrow."""
+def write_encoder(folder, width=768):
+    """HuBERT's depth, with all but its output narrow. Another width serves only v1 voices."""
     from transformers import HubertConfig, HubertModel
 
     torch.manual_seed(0)
     settings = HubertConfig(
+        hidden_size=width,
+        num_attention_heads=width // 64,
         conv_dim=[16] * 7,
         intermediate_size=16,
         num_conv_pos_embeddings=4,
         num_conv_pos_embedding_groups=64,
     )
     state = HubertModel(settings).state_dict()
-    state |= {"final_proj.weight": torch.randn(256, 768) / 28, "final_proj.bias": torch.zeros(256)}
+    state |= {
+        "final_proj.weight": torch.randn(256, width) / 28,
+        "final_proj.bias": torch.zeros(256),
+    }
     settings.save_pretrained(folder)
     torch.save(
         {name: tensor.half() for name, tensor in state.items()}, folder / "pytorch_model.bin"
