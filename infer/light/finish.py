@@ -1,4 +1,4 @@
-"""What regression blurs, put back: quick changes, the voice's spread of spectra, and quiet pauses."""
+"""What regression blurs, put back: quick changes, the spread of spectra, and quiet pauses."""
 
 import numpy as np
 from numpy.typing import NDArray
