@@ -2,17 +2,13 @@
 
 import gradio as gr
 
-from rvc.api.guard import LANGUAGE_COOKIE
 from rvc.i18n import LANGUAGES, current_language, t
 from rvc.i18n.languages import ENGLISH
 from rvc.ui.markup import text
 
-_SWITCH = f"""
+_SWITCH = """
 document.documentElement.lang = props.language;
-element.addEventListener("change", (event) => {{
-  document.cookie = `{LANGUAGE_COOKIE}=${{event.target.value}}; path=/; max-age=31536000`;
-  location.assign(`/${{location.search}}`);
-}});
+element.addEventListener("change", (event) => location.assign(`/?language=${event.target.value}`));
 """
 
 

@@ -66,9 +66,11 @@ class JobPanel:
             try:
                 task = make_task(values)
                 current = self._jobs.find(values[self.job_id])
-                if current and current.status().active and not only_looks:
-                    gr.Info(text(t("It is still working. Wait for it, or press Stop.")))
-                    return gr.skip()
+                if current and current.status().active:
+                    if not only_looks:
+                        gr.Info(text(t("It is still working. Wait for it, or press Stop.")))
+                    if not only_looks or current.task() == task:
+                        return gr.skip()
                 return self._follow(self._jobs.submit(task).id)
             except (RvcError, OSError) as error:
                 return {self._status: paragraph(t(explain(error)), "error")}

@@ -16,6 +16,8 @@ THEME = gr.themes.Default(primary_hue="indigo").set(
     body_text_color_subdued="*neutral_500",
     body_text_color_subdued_dark="*neutral_400",
     block_title_text_color="*neutral_700",
+    checkbox_border_color="*neutral_400",
+    checkbox_border_color_dark="*neutral_500",
     button_primary_background_fill="*primary_600",
 )
 _DAY_SECONDS = 24 * 3600

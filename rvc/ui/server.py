@@ -12,7 +12,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rvc.api.guard import language_of
+from rvc.api.guard import LANGUAGE_COOKIE, language_of
 from rvc.api.serving import serve
 from rvc.core.events import Report
 from rvc.core.server_settings import ServerSettings
@@ -23,6 +23,7 @@ from rvc.jobs.runner import JobRunner
 from rvc.ui.page import CSS, THEME
 
 _SAY_LANGUAGE = '<script>Object.defineProperty(navigator, "language", {{value: "{tag}"}})</script>'
+_YEAR_SECONDS = 365 * 24 * 3600
 _REGIONS = {"zh": "zh-CN", "pt": "pt-BR"}
 
 Build = Callable[[JobRunner], gr.Blocks]
@@ -65,11 +66,8 @@ class _Pages:
         folder = scope["path"].removeprefix("/").partition("/")[0]
         if folder == "api":
             return await self._not_found(scope, receive, send)
-        if scope["path"] == "/" and scope["type"] == "http":
-            wanted = language_of(connection := HTTPConnection(scope))
-            if wanted != ENGLISH:
-                place = "?".join(filter(None, [f"/{wanted}/", connection.url.query]))
-                return await RedirectResponse(place)(scope, receive, send)
+        if scope["path"] == "/" and (elsewhere := _to_own_language(HTTPConnection(scope))):
+            return await elsewhere(scope, receive, send)
         language = folder if folder in LANGUAGES else ENGLISH
         app = self._apps.get(language) or await self._app(language)
         if scope["path"] in ("/", f"/{language}/"):
@@ -101,6 +99,19 @@ class _Pages:
             run_history=False,
         )
         return app
+
+
+def _to_own_language(connection: HTTPConnection) -> RedirectResponse | None:
+    """The switch asks for /?language=CODE, which is then remembered."""
+    chosen = connection.query_params.get("language")
+    wanted = chosen if chosen in LANGUAGES else language_of(connection)
+    place = "/" if wanted == ENGLISH else f"/{wanted}/"
+    if wanted == chosen:
+        response = RedirectResponse(place)
+        response.set_cookie(LANGUAGE_COOKIE, wanted, _YEAR_SECONDS)
+        return response
+    with_query = "?".join(filter(None, [place, connection.url.query]))
+    return None if wanted == ENGLISH else RedirectResponse(with_query)
 
 
 def _saying_language(language: str, scope: Scope, send: Send) -> tuple[Scope, Send]:

@@ -1,5 +1,6 @@
 """One voice in the Voices tab: what it is, how it sounds, and what can be done with it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,8 @@ class VoiceCard:
     def connect(self, *opened: Any) -> None:
         """Show the chosen voice whenever one of these events fires."""
         panel, voice = self._panel, self._voice
-        for trigger in (*opened, voice.select):
-            panel.start_on(trigger, self._inspect_task, {voice}, only_looks=True)
+        looking = partial(gr.on, [*opened, voice.select], trigger_mode="always_last")
+        panel.start_on(looking, self._inspect_task, {voice}, only_looks=True)
         panel.start_on(self._forget.click, self._forget_task, {voice}, only_looks=True)
         panel.start_on(self._listen.click, self._preview_task, {voice})
         panel.start_on(self._export.click, self._export_task, {voice})
