@@ -15,15 +15,19 @@ from rvc.infer import world
 from rvc.infer.light import features
 from rvc.infer.light.finish import Finish, quickened
 from rvc.infer.light.intonation import Intonation
-from rvc.infer.light.network import Prosody
+from rvc.infer.light.network import Network, Prosody
 from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.light.synthesis import Synthesis
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.pitch.track import Track, fill_unvoiced
 from rvc.infer.world import Bands
 
+# Live, each half of the network goes over all it can see again. Retrieval keeps the units between.
+PAST_VECTORS = max(Network.LISTENING_VECTORS, Network.SPEAKING_FRAMES // 2)
+
 # The default index rate lands where likeness and clarity balance best.
-_STEPS_PER_INDEX_RATE = 1.6
+_INDEX_RATES = (0, 0.75, 1)
+_RETRIEVED_SHARES = (0, 0.5, 1)
 _PROTECT_OFF = 0.5
 _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
@@ -46,7 +50,7 @@ class Performance:
     def __init__(self, voice: VoiceFile, live: bool, seed: int) -> None:
         self._voice, self._live = voice, live
         self._finish = Finish(voice.vowels, voice.info.sample_rate)
-        self._retrieval = Retrieval(voice.units)
+        self._retrieval = Retrieval(voice.units, PAST_VECTORS)
         self._intonation = Intonation(voice.info.pitch_range)
         self._synthesis = Synthesis(voice.info.sample_rate, seed)
 
@@ -107,13 +111,11 @@ class Performance:
         self, units: Tensor, frames: slice, voiced: NDArray[np.bool_], settings: ConversionSettings
     ) -> Tensor:
         kept = slice(frames.start // 2, frames.stop // 2)
-        units, steps = self._retrieval(units, kept, settings.neighbours)
-        in_consonants = settings.protect / _PROTECT_OFF
-        shares = np.where(voiced, 1, in_consonants).reshape(-1, 2).mean(axis=1, keepdims=True)
-        return (
-            units
-            + steps * torch.tensor(_STEPS_PER_INDEX_RATE * settings.index_rate * shares).float()
-        )
+        units, nearest = self._retrieval(units, kept, settings.neighbours)
+        share = float(np.interp(settings.index_rate, _INDEX_RATES, _RETRIEVED_SHARES))
+        in_consonants = (settings.protect / _PROTECT_OFF) ** 2
+        shares = share * np.where(voiced, 1, in_consonants).reshape(-1, 2).mean(axis=1)
+        return torch.lerp(units, nearest, torch.tensor(shares[:, None]).float())
 
 
 def _shift_formants(envelope: Bands, semitones: float) -> Bands:

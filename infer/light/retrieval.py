@@ -1,4 +1,4 @@
-"""Moving what is heard towards the voice's own units."""
+"""Finding the nearest of a voice's own units."""
 
 import torch
 from torch import Tensor
@@ -6,30 +6,22 @@ from torch import Tensor
 from rvc.infer.live.linear import linear_map
 
 _BLOCK_VECTORS = 128
-_REMEMBERED_VECTORS = 750
-_SHARPNESS = 10  # of the likeness between two units, which runs from -1 to 1
 
 
 class Retrieval:
-    """One unit's step to its neighbours holds both the speaker's accent and chance, which garbles.
+    """It keeps what a stream has played, so that each unit is looked up only while it is new."""
 
-    So a unit takes the mean step of the units like it that this speaker has said.
-    """
+    def __init__(self, own: Tensor, memory: int) -> None:
+        self._own, self._products, self._memory = own, linear_map(own), memory
+        self._kept = own.new_zeros(2, 0, own.shape[1])
 
-    def __init__(self, own: Tensor) -> None:
-        self._own, self._products = own, linear_map(own)
-        self._units = self._steps = own[:0]
-
-    def __call__(self, units: Tensor, kept: slice, neighbours: int) -> tuple[Tensor, Tensor]:
-        """Give the units and their steps. Those before `kept` are as earlier calls kept them."""
-        known = min(kept.start, len(self._units))
-        fresh, first = units[known:], len(self._units) - known
-        heard = torch.cat([self._units, fresh])
-        steps = torch.cat([self._steps, self._nearest(fresh, neighbours) - fresh])
-        remembered = slice(max(first + kept.stop - _REMEMBERED_VECTORS, 0), first + kept.stop)
-        self._units, self._steps = heard[remembered], steps[remembered]
-        alike = (heard[first:] @ heard.T * (_SHARPNESS / units.shape[1])).softmax(1)
-        return heard[first:], alike @ steps
+    def __call__(self, units: Tensor, kept: slice, neighbours: int) -> Tensor:
+        """Give the units stacked on their nearest. Those before `kept` are as they were kept."""
+        known = min(kept.start, self._kept.shape[1])
+        fresh = torch.stack([units[known:], self._nearest(units[known:], neighbours)])
+        both = torch.cat([self._kept[:, self._kept.shape[1] - known :], fresh], dim=1)
+        self._kept = both[:, : kept.stop][:, -self._memory :]
+        return both
 
     def _nearest(self, units: Tensor, neighbours: int) -> Tensor:
         """All units have one length, so the largest product is the nearest."""

@@ -12,8 +12,7 @@ from rvc.core.settings import ConversionSettings
 from rvc.infer.content import ContentEncoder
 from rvc.infer.frames import FRAME_SAMPLES
 from rvc.infer.light import features
-from rvc.infer.light.network import Network
-from rvc.infer.light.performance import Passage, Performance
+from rvc.infer.light.performance import PAST_VECTORS, Passage, Performance
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.live.contract import Window
 from rvc.infer.live.encoder import StreamingEncoder
@@ -21,8 +20,6 @@ from rvc.infer.live.linear import suit_to_few_rows
 from rvc.infer.live.threads import sparing_a_core
 
 _LOOK_AHEAD_VECTORS = 2
-# Each half of the network goes over all that it can see again. Retrieval keeps the units between.
-_PAST_VECTORS = max(Network.LISTENING_VECTORS, Network.SPEAKING_FRAMES // 2)
 _LEVEL_MEMORY_FRAMES = 1000
 
 
@@ -46,7 +43,7 @@ class LightStream:
         fresh, ahead = window.fresh_frames, 2 * _LOOK_AHEAD_VECTORS
         newest = torch.cat(self._encoder.push(window.audio[-fresh * FRAME_SAMPLES :]), dim=1)
         content = torch.cat([*self._past, newest.cpu()])
-        self._past = [content[:-_LOOK_AHEAD_VECTORS][-_PAST_VECTORS:]]
+        self._past = [content[:-_LOOK_AHEAD_VECTORS][-PAST_VECTORS:]]
         frames, half = 2 * len(content), features.MEL_WINDOW_SAMPLES // 2
         wave = window.audio[-frames * FRAME_SAMPLES - half :]
         mel = features.mel_power(np.pad(wave, (0, half - FRAME_SAMPLES)))

@@ -91,16 +91,13 @@ def test_flat_speech_gets_the_span_of_the_voice_around_its_own_median():
     assert (found.median_hz, found.high_hz / found.low_hz) == pytest.approx((100, 1.5), rel=0.01)
 
 
-def test_retrieval_removes_an_accent_and_keeps_the_detail_and_what_it_gave_before():
+def test_retrieval_finds_the_nearest_and_keeps_what_was_played():
     random = torch.Generator().manual_seed(0)
-    own = torch.randn(4, 64, generator=random)
-    detail = 0.1 * torch.randn(200, 64, generator=random)
-    said, retrieval = own.repeat(50, 1) + detail, Retrieval(own)
-    heard = said + 0.3 * torch.randn(64, generator=random)
-    units, steps = retrieval(heard, slice(0, 190), neighbours=1)
-    assert (units + steps - said).std() < detail.std() / 3
-    again, _ = retrieval(torch.cat([torch.zeros(10, 64), heard[190:]]), slice(10, 20), neighbours=1)
-    assert torch.equal(again, heard[180:])
+    own = torch.randn(20, 64, generator=random)
+    heard, retrieval = own + 0.3 * torch.randn(20, 64, generator=random), Retrieval(own, memory=5)
+    assert torch.equal(retrieval(heard[:12], slice(0, 10), neighbours=1)[1], own[:12])
+    units, nearest = retrieval(torch.cat([torch.zeros(5, 64), heard[10:]]), slice(5, 13), 1)
+    assert torch.equal(units, heard[5:]) and torch.equal(nearest, own[5:])
 
 
 def without(name):
