@@ -1,8 +1,7 @@
-"""What regression blurs, put back: quick changes, the spread of spectra, and quiet pauses."""
+"""What regression blurs, put back: the voice's own spread of spectra, and quiet pauses."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 
 from rvc.infer import world
 from rvc.infer.instant.statistics import Gaussian, Weights, transport
@@ -13,9 +12,6 @@ _PAUSE_LEVEL = -6.2
 _SPEECH_RAMP = 2
 _HUSH_SLOPE = 0.5
 _DEEPEST_HUSH = 4
-
-_QUICK_FRAMES = 1.5
-_QUICKENING = 0.4
 
 _FULL_TRUST_FRAMES = 80
 _FULL_TRUST_VARIETY = 0.5
@@ -30,12 +26,6 @@ def level(envelope: Bands, rate: int) -> NDArray[np.float32]:
 def vowel_weights(envelope: Bands, voiced: NDArray[np.bool_], rate: int) -> Weights:
     above_pauses = (level(envelope, rate) - _PAUSE_LEVEL) / _SPEECH_RAMP + 0.5
     return np.asarray(above_pauses.clip(0, 1) * voiced, dtype=np.float32)
-
-
-def quickened(envelope: Bands) -> Bands:
-    """A network that is unsure when a sound changes, changes it too slowly."""
-    slow = gaussian_filter1d(envelope, _QUICK_FRAMES, axis=0)
-    return np.asarray(envelope + _QUICKENING * (envelope - slow))
 
 
 class Finish:

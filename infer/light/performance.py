@@ -13,8 +13,7 @@ from rvc.core.errors import VoiceError
 from rvc.core.settings import ConversionSettings
 from rvc.infer import world
 from rvc.infer.light import features
-from rvc.infer.light.finish import Finish, quickened
-from rvc.infer.light.intonation import Intonation
+from rvc.infer.light.finish import Finish
 from rvc.infer.light.network import Network, Prosody
 from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.light.synthesis import Synthesis
@@ -51,7 +50,6 @@ class Performance:
         self._voice, self._live = voice, live
         self._finish = Finish(voice.vowels, voice.info.sample_rate)
         self._retrieval = Retrieval(voice.units, PAST_VECTORS)
-        self._intonation = Intonation(voice.info.pitch_range)
         self._synthesis = Synthesis(voice.info.sample_rate, seed)
 
     @torch.inference_mode()
@@ -59,17 +57,13 @@ class Performance:
         """Render `frames`. The rest of the passage is context, and some must follow them."""
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
         voiced = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
-        f0_hz = passage.f0_hz * voiced
-        # Not under "auto", where a song that was taken for speech would lose its melody.
-        if settings.auto_pitch == "speech" and not settings.pitch_file:
-            f0_hz = f0_hz * self._intonation(passage.source_f0_hz, frames)
-        f0_hz = self._unbroken(f0_hz)
+        f0_hz = self._unbroken(passage.f0_hz * voiced)
         envelope, breath = self._predict(passage, frames, f0_hz, voiced, settings)
         # Trackers run on into an "s", where the network knows better. Half-voiced sounds hoarse.
         voiced &= breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)
-        envelope = self._finish(quickened(envelope)[frames], voicing[frames])
+        envelope = self._finish(envelope[frames], voicing[frames])
         if settings.formant_shift:
             envelope = _shift_formants(envelope, settings.formant_shift)
         envelope += np.log(passage.speech_power, dtype=np.float32)

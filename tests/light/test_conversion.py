@@ -9,8 +9,6 @@ from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import silent
 from rvc.core.settings import ConversionSettings
-from rvc.core.voice_info import PitchRange
-from rvc.infer.light.intonation import Intonation
 from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.live.contract import Window
 from rvc.infer.loading import load_renderer, load_voice
@@ -82,13 +80,6 @@ def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice, plain):
     assert best_lag(played, CLIP)[1] > 0.5
     ratio = median_pitch_hz(played, 16_000) / median_pitch_hz(CLIP, 16_000)
     assert ratio == pytest.approx(1.5, rel=0.05)
-
-
-def test_flat_speech_gets_the_span_of_the_voice_around_its_own_median():
-    spoken_hz = 100 * 2 ** np.linspace(-0.25, 0.25, 201)
-    wanted = PitchRange(low_hz=200, median_hz=250, high_hz=300)
-    found = PitchRange.of(spoken_hz * Intonation(wanted)(spoken_hz, slice(None)))
-    assert (found.median_hz, found.high_hz / found.low_hz) == pytest.approx((100, 1.5), rel=0.01)
 
 
 def test_retrieval_finds_the_nearest_and_keeps_what_was_played():
