@@ -12,7 +12,7 @@ from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Event, Notice, Progress, Report, silent
-from rvc.core.files import StrPath, refuse_overwriting
+from rvc.core.files import StrPath, at_home, refuse_overwriting
 from rvc.core.live_settings import LiveSettings
 from rvc.core.settings import AudioFormat, ConversionSettings
 from rvc.core.voice_info import VoiceInfo
@@ -53,7 +53,7 @@ class Result:
 
     def save(self, path: StrPath, format: AudioFormat | None = None) -> Path:
         """Write a file, tagged as converted, in the format that its ending names."""
-        target = Path(path).expanduser()
+        target = at_home(path)
         if self._source:
             refuse_overwriting(self._source, target)
         write_audio(target, self._audio, format, CONVERTED_TAG)
@@ -109,7 +109,7 @@ class Voice:
         recording = _read(source)
         pipeline = Pipeline(self._renderer, self._runtime, chosen, listen)
         audio, pitch = pipeline.run(recording, listen)
-        path = None if isinstance(source, tuple) else Path(source).expanduser().absolute()
+        path = None if isinstance(source, tuple) else at_home(source).absolute()
         return Result(audio, pitch, notices, path, pipeline.timings)
 
     def stream(
@@ -140,4 +140,4 @@ def _read(source: StrPath | tuple[np.ndarray, int]) -> Recording:
         return recording_from_samples(np.asarray(samples), rate, CONTENT_RATE_HZ)
     if isinstance(source, np.ndarray):
         raise AudioError("Give samples together with their rate: convert((samples, 44100)).")
-    return read_recording(Path(source).expanduser(), CONTENT_RATE_HZ)
+    return read_recording(at_home(source), CONTENT_RATE_HZ)

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from rvc.core.errors import BusyError, SettingsError
 from rvc.core.fields import describe
-from rvc.core.files import checked_name
+from rvc.core.files import at_home, checked_name
 from rvc.core.workspace import Workspace
 from rvc.i18n import Message
 from rvc.train import webui_folder
@@ -106,7 +106,7 @@ class Experiment:
         if new.kind != old.kind:
             cut_at = {"sample_rate": old.sample_rate} if manifest else {}
             new = old.changed(**usual_settings(new.kind) | cut_at | dict(changes))
-        paths = {key: path.expanduser().absolute() for key, path in new if isinstance(path, Path)}
+        paths = {key: at_home(path).absolute() for key, path in new if isinstance(path, Path)}
         new = new.changed(**paths)
         for key in FIXED_BY_TRAINING if self.state_files() else ():
             if getattr(new, key) != getattr(old, key):

@@ -16,6 +16,7 @@ from rvc.core.devices import list_devices
 from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, silent
+from rvc.core.files import at_home
 from rvc.core.workspace import Workspace
 from rvc.i18n import mark
 from rvc.uvr5.settings import REMOVED, Purpose
@@ -173,7 +174,7 @@ def choose_model(step: str, workspace: Workspace, device: str = "auto") -> Model
         slow = "RoFormer" if is_cpu(device) else None
         suitable = (m for m in models.values() if m.purpose == step and _is_ready(m, workspace))
         return min(suitable, key=lambda m: (not m.is_here(workspace), m.architecture == slow))
-    path = Path(step).expanduser()
+    path = at_home(step)
     if path.suffix.lower() in _ARCHITECTURES and is_allowed(path) and path.is_file():
         return _brought(path.absolute(), models.get(path.stem))
     if found := models.get(step) or models.get(path.stem):

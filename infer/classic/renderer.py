@@ -11,12 +11,12 @@ from rvc.core.audio.decode import read_mono
 from rvc.core.audio.spool import Samples
 from rvc.core.base_models import ENCODERS, WAV2VEC2
 from rvc.core.errors import VoiceError
-from rvc.core.events import Progress, Report, notice
+from rvc.core.events import Progress, Report
 from rvc.core.live_settings import LiveSettings
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings import ConversionSettings, Precision
 from rvc.core.voice_info import VoiceInfo
-from rvc.core.voice_library import EXAMPLE_CLIP, find_index
+from rvc.core.voice_library import EXAMPLE_CLIP, find_index, lacks_index
 from rvc.infer.classic.original_streaming import OriginalBlocks
 from rvc.infer.classic.retrieval import FeatureIndex, blend_features
 from rvc.infer.classic.streaming import CachedBlocks
@@ -95,14 +95,7 @@ class ClassicRenderer:
             return None
         path = settings.index_file or find_index(self.info.path)
         if path is None:
-            report(
-                notice(
-                    "{name} has no index, so the index rate does nothing. If you have its .index "
-                    "file, save it beside the voice as {file}.",
-                    name=self.info.name,
-                    file=self.info.path.with_suffix(".index").name,
-                )
-            )
+            report(lacks_index(self.info.path))
             return None
         identity = (path, path.is_file() and path.stat().st_mtime_ns)
         if self._index is None or self._index[0] != identity:

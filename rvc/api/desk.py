@@ -1,6 +1,7 @@
 """What the routes share: taking in files, submitting jobs and waiting for them."""
 
 import asyncio
+import re
 import secrets
 import shutil
 import time
@@ -20,12 +21,11 @@ from rvc.core.server_settings import ServerSettings
 from rvc.core.task import Task
 from rvc.i18n import message
 from rvc.jobs.runner import JobRunner
-from rvc.jobs.store import Job, JobStatus
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus
 
 # A file that is uploaded, or the path of one on the server.
 Source = UploadFile | str
 
-_KEPT_SECONDS = 24 * 3600
 _POLL_SECONDS = 0.05
 
 
@@ -41,9 +41,8 @@ class Order:
         if isinstance(source, str):
             return typed_path(source, self._relative_to)
         name = PureWindowsPath(source.filename or "upload")
-        target = free_path(
-            self.uploads / f"{safe_name(name.stem)}{safe_name(f'x{name.suffix}')[1:9]}"
-        )
+        ending = name.suffix if re.fullmatch(r"\.\w{1,20}", name.suffix) else ""
+        target = free_path(self.uploads / (safe_name(name.stem) + ending))
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("wb") as file:
             shutil.copyfileobj(source.file, file)
@@ -113,7 +112,7 @@ class Desk:
         in_use = {order.folder for order in list(self._open.values())}
         for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
             with suppress(OSError):
-                if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                if time.time() - folder.stat().st_mtime > RESULTS_KEPT_SECONDS:
                     shutil.rmtree(folder)
 
 

@@ -14,7 +14,7 @@ from rvc.api.errors import ApiError, Problem, printable
 from rvc.core.confinement import is_allowed
 from rvc.core.events import worded_detail
 from rvc.i18n import Message, message, t
-from rvc.jobs.store import Job, JobStatus, State
+from rvc.jobs.store import JOBS_KEPT, Job, JobStatus, State
 
 PREFIX = "/api/v1"
 _MEDIA_TYPES = {
@@ -53,7 +53,7 @@ class JobView(BaseModel):
 @router.get("")
 def list_jobs(desk: AtDesk) -> list[JobView]:
     """The last 100 jobs, newest first."""
-    return [view(job) for job in desk.jobs.newest_first()]
+    return [view(job) for job in desk.jobs.newest_first()[:JOBS_KEPT]]
 
 
 @router.get("/{job_id}")

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from rvc.cli.console import Console
 from rvc.core.fields import describe
+from rvc.core.files import at_home
 from rvc.core.settings import Settings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -59,4 +60,4 @@ def given(options: argparse.Namespace, model: type[Settings]) -> dict[str, Any]:
 
 
 def absolute(text: str) -> Path:
-    return Path(text).expanduser().absolute()
+    return at_home(text).absolute()

@@ -9,6 +9,7 @@ from pathlib import Path
 from rvc.core.confinement import is_allowed
 from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
 from rvc.core.errors import UnknownVoiceError, VoiceExistsError
+from rvc.core.events import Notice, notice
 from rvc.core.files import StrPath, at_home, checked_name
 from rvc.core.workspace import BUNDLED, Workspace
 
@@ -80,6 +81,15 @@ def find_index(voice: Path) -> Path | None:
     return match_index(voice.stem, list(filter(is_usable_index, found)))
 
 
+def lacks_index(voice: Path) -> Notice:
+    return notice(
+        "{name} has no index, so the index rate does nothing. If you have its .index file, save "
+        "it beside the voice as {file}.",
+        name=voice.stem,
+        file=voice.with_suffix(".index").name,
+    )
+
+
 def walk_models(root: Path) -> Iterator[Path]:
     """Yield the files below a folder, but not an experiment's thousands of clips and features."""
     for parent, folders, names in os.walk(root):
@@ -94,7 +104,7 @@ def is_usable_index(path: Path) -> bool:
 
 def match_index(voice_name: str, indexes: list[Path]) -> Path | None:
     """Pick the index that the RVC WebUI or Applio would have made for a voice of this name."""
-    experiment = re.escape(re.sub(r"_(e\d+_s\d+|\d+e_\d+s)$", "", voice_name))
+    experiment = re.escape(re.sub(r"_(e\d+_s\d+|\d+e_\d+s(_best_epoch)?)$", "", voice_name))
     pattern = rf"{experiment}|.*added_IVF\d+_Flat_nprobe_\d+_{experiment}(_v[12])?"
     named = (path for path in indexes if re.fullmatch(pattern, path.stem, re.I))
     # Early versions left the name out, and only the experiment's folder tells.

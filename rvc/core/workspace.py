@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from rvc.core.files import StrPath
+from rvc.core.files import StrPath, at_home
 
 PACKAGE = Path(__file__).resolve().parent.parent
 BUNDLED = PACKAGE / "data"
@@ -27,7 +27,7 @@ class Workspace:
             return root
         chosen = root or os.environ.get("RVC_HOME")
         if chosen:
-            return cls(Path(chosen).expanduser().absolute())
+            return cls(at_home(chosen).absolute())
         if not (PACKAGE / "infer").is_dir():
             return cls(PACKAGE.parent)
         return cls(user_data_path("rvc-studio", appauthor=False))

@@ -25,6 +25,7 @@ State = Literal["queued", "running", "done", "failed", "stopped"]
 
 FORMAT_VERSION = 1
 JOBS_KEPT = 100
+RESULTS_KEPT_SECONDS = 24 * 3600
 _LOG_TAIL_BYTES = 8000
 
 
@@ -214,7 +215,15 @@ def load_jobs(workspace: Workspace) -> list[Job]:
 def prune(jobs: list[Job]) -> list[Job]:
     """Delete the oldest finished jobs, but never the latest of a kind; return the rest."""
     latest = {(job.kind, job.is_from_page): job for job in jobs}.values()
-    old = [job for job in jobs[:-JOBS_KEPT] if job not in latest and not job.status().active]
+    old = [job for job in jobs[:-JOBS_KEPT] if job not in latest and not _is_wanted(job)]
     for job in old:
         shutil.rmtree(job.folder, ignore_errors=True)
     return [job for job in jobs if job not in old]
+
+
+def _is_wanted(job: Job) -> bool:
+    """The API's callers fetch a result through its job."""
+    status, age_seconds = job.status(), time.time() - int(job.id.partition("-")[0], 16) / 1e9
+    has_results = any(Path(path).exists() for path in status.result.get("outputs", ()))
+    is_awaited = not job.is_from_page and job.kind != "inspect" and has_results
+    return status.active or (is_awaited and age_seconds < RESULTS_KEPT_SECONDS)

@@ -42,7 +42,7 @@ def conversion_values(
 
 def as_path(file: Any) -> Path:
     """Its callers pass text, a path, or an open file."""
-    return Path(file if isinstance(file, str | os.PathLike) else file.name).expanduser().absolute()
+    return at_home(file if isinstance(file, str | os.PathLike) else file.name).absolute()
 
 
 def original_times(timings: Mapping[str, float]) -> dict[str, float]:

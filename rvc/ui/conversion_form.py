@@ -11,7 +11,7 @@ from rvc.core.voice_settings import PITCH_SETTINGS, SAVEABLE, save_settings, sav
 from rvc.i18n import t
 from rvc.ui.forms import Form, Inputs
 from rvc.ui.markup import paragraph, text
-from rvc.ui.studio import Studio
+from rvc.ui.studio import Studio, voice_news
 from rvc.workflows.convert import ConversionTask
 
 
@@ -68,12 +68,12 @@ class ConversionForm:
             except (RvcError, OSError) as error:
                 return [paragraph(t(explain(error)), "error"), gr.skip()]
             done = t("{name} now starts with these settings.", name=inputs[voice])
-            return [paragraph(done, "success"), True]
+            return [paragraph(done, "success"), voice_news()]
 
         button.click(
             save,
             {voice, *self.settings.components},
-            [said, self._shows_saved],
+            [said, studio.settings_changed],
             show_progress="hidden",
         )
         voice.change(None, None, said, js="() => ''")
@@ -98,7 +98,7 @@ class ConversionForm:
 
         def connect() -> None:
             inputs, outputs = [voice, self._shows_saved], [self._shows_saved, *controls.values()]
-            for trigger in (voice.change, studio.restored):
+            for trigger in (voice.change, studio.settings_changed.change, studio.restored):
                 trigger(load, inputs, outputs, show_progress="hidden", trigger_mode="always_last")
 
         studio.when_built(connect)

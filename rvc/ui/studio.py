@@ -20,6 +20,8 @@ class Studio:
         self.tabs: gr.Tabs
         # A handler that adds, renames or removes a voice outputs `voice_news(...)` to this.
         self.voices_changed = gr.State(None)
+        # One that saves or forgets a voice's settings does the same to this.
+        self.settings_changed = gr.State(None)
         # Components that one tab offers to the others by name, to be used in `when_built`.
         self.shared: dict[str, Any] = {}
         # Fires once the page has loaded and has its remembered settings. For `when_built`.

@@ -16,7 +16,7 @@ from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Form, Inputs
 from rvc.ui.job_panel import JobPanel
-from rvc.ui.markup import paragraph, table
+from rvc.ui.markup import paragraph, table, text
 from rvc.ui.studio import Studio, voice_news
 from rvc.workflows import voice_tools as tools
 from rvc.workflows.community.exporting import ExportVoice
@@ -58,9 +58,11 @@ class VoiceCard:
     def connect(self, *opened: Any) -> None:
         """Show the chosen voice whenever one of these events fires."""
         panel, voice = self._panel, self._voice
+        news = self._studio.settings_changed
+        forgotten = self._forget.click(self._forget_settings, voice, news, show_progress="hidden")
+        panel.start_on(forgotten.then, self._inspect_task, {voice}, only_looks=True)
         looking = partial(gr.on, [*opened, voice.select], trigger_mode="always_last")
         panel.start_on(looking, self._inspect_task, {voice}, only_looks=True)
-        panel.start_on(self._forget.click, self._forget_task, {voice}, only_looks=True)
         panel.start_on(self._listen.click, self._preview_task, {voice})
         panel.start_on(self._export.click, self._export_task, {voice})
         edited = {voice, self._name, self._notes, self._shown}
@@ -105,9 +107,12 @@ class VoiceCard:
     def _inspect_task(self, values: Inputs) -> tools.InspectVoice:
         return tools.InspectVoice.of(voice=values[self._voice] or "", device="cpu")
 
-    def _forget_task(self, values: Inputs) -> tools.InspectVoice:
-        save_settings(values[self._voice] or "", {}, self._studio.workspace)
-        return self._inspect_task(values)
+    def _forget_settings(self, chosen: str) -> Any:
+        try:
+            save_settings(chosen or "", {}, self._studio.workspace)
+        except (RvcError, OSError) as error:
+            gr.Warning(text(t(explain(error))))
+        return voice_news()
 
     def _preview_task(self, values: Inputs) -> PreviewVoice:
         return PreviewVoice.of_voice(values[self._voice] or "", self._studio.workspace)

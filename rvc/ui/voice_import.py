@@ -61,11 +61,12 @@ class HubSearch:
         )
         search = gr.Button(t("Search"), elem_id="hub-search")
         said = gr.HTML(elem_id="hub-said")
-        self._found = gr.Radio(show_label=False, visible=False, elem_id="hub-results")
-        self._add = gr.Button(
-            t("Add this voice"), variant="primary", visible=False, elem_id="hub-add"
-        )
-        outputs = [said, self._found, self._add]
+        with gr.Column(visible=False) as results:
+            self._found = gr.Radio(show_label=False, interactive=True, elem_id="hub-results")
+            self._form = Form(ImportFromHub)
+            self._form.add_row("name", "every")
+            self._add = gr.Button(t("Add this voice"), variant="primary", elem_id="hub-add")
+        outputs = [said, self._found, results]
         gr.on(
             [search.click, self._words.submit],
             _search,
@@ -75,10 +76,10 @@ class HubSearch:
         )
 
     def connect(self, panel: JobPanel) -> None:
-        panel.start_on(self._add.click, self._task, {self._found})
+        panel.start_on(self._add.click, self._task, {self._found, *self._form.components})
 
     def _task(self, values: Inputs) -> Task:
-        return ImportFromHub.of(link=values[self._found] or "")
+        return ImportFromHub.of(link=values[self._found] or "", **self._form.values(values))
 
 
 def new_voice_panel(studio: Studio, *kinds: str, empty: str = "") -> JobPanel:
@@ -93,7 +94,7 @@ def new_voice_panel(studio: Studio, *kinds: str, empty: str = "") -> JobPanel:
 
 
 def _search(words: str) -> list[Any]:
-    hidden = [gr.update(visible=False), gr.update(visible=False)]
+    hidden = [gr.skip(), gr.update(visible=False)]
     try:
         found = search_voices(words)
     except RvcError as error:
@@ -102,7 +103,7 @@ def _search(words: str) -> list[Any]:
         return [paragraph(t("Nothing was found. Try fewer or other words."), "notice"), *hidden]
     choices = [(_label(voice), voice.link) for voice in found]
     caution = t("Anyone can upload these. A stated licence does not prove the speaker's consent.")
-    listed = gr.update(choices=choices, value=found[0].link, visible=True)
+    listed = gr.update(choices=choices, value=found[0].link)
     return [paragraph(caution), listed, gr.update(visible=True)]
 
 

@@ -13,7 +13,7 @@ from rvc.core.audio.mixing import difference, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Report, notice, silent
-from rvc.core.files import StrPath, check_writable, digest, numbered_names
+from rvc.core.files import StrPath, at_home, check_writable, digest, numbered_names
 from rvc.core.settings import AudioFormat
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
@@ -117,7 +117,7 @@ def separate(
     report: Report = silent,
 ) -> dict[str, Path]:
     """Separate one recording. Return its stems' files by name, such as vocals and instrumental."""
-    home, path = Workspace.locate(workspace), Path(source).expanduser().absolute()
+    home, path = Workspace.locate(workspace), at_home(source).absolute()
     probe(path)
     task = Separate.of(
         sources=[path],

@@ -15,7 +15,7 @@ from rvc.core.checkpoints import load_checkpoint, safetensors_metadata, save_che
 from rvc.core.confinement import allowed
 from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
-from rvc.core.files import StrPath, atomic_write, checked_name, copy_file, free_path
+from rvc.core.files import StrPath, at_home, atomic_write, checked_name, copy_file, numbered_names
 from rvc.core.task import Task
 from rvc.core.voice_library import (
     BUNDLED_VOICES,
@@ -57,8 +57,10 @@ def remove_voice(voice: StrPath, workspace: Workspace) -> Path:
     path = _own_voice(voice, workspace)
     if path not in list_voices(workspace).values():
         raise VoiceError("{path} is not in weights/, so it is left alone.", path=path)
-    target = free_path(workspace.weights / ".removed" / path.name)
-    target.parent.mkdir(exist_ok=True)
+    (removed := workspace.weights / ".removed").mkdir(parents=True, exist_ok=True)
+    taken = {each.stem for each in removed.iterdir()}
+    stem = next(each for each in numbered_names(path.stem) if each not in taken)
+    target = removed / f"{stem}{path.suffix}"
     _move(path, target)
     return target
 
@@ -186,7 +188,7 @@ def read_rvc_voice(path: Path) -> VoiceFile:
 def _new_path(output: StrPath, workspace: Workspace) -> Path:
     if Path(output).suffix.lower() != ".pth":
         return new_voice_path(str(output), ".pth", workspace)
-    if (path := allowed(Path(output).expanduser().absolute())).exists():
+    if (path := allowed(at_home(output).absolute())).exists():
         raise voice_exists(path)
     return path
 
@@ -218,7 +220,7 @@ def _move(voice: Path, target: Path) -> None:
         unneeded += [] if any(other.stem == voice.stem for other in others) else [settings]
     for copy, original in copies.items():
         copy_file(original, copy)
-    voice.rename(target)
+    shutil.move(voice, target, lambda _, __: copy_file(voice, target))  # which may be another disk
     for path in unneeded:
         path.unlink()
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from rvc.core.voice_library import BUNDLED_VOICES
 from tests.support import separators
 from tests.support.app import wait_until
 from tests.support.archives import zipped
@@ -107,6 +108,8 @@ def test_voices_are_added_described_used_with_their_settings_and_removed(server,
     assert median_pitch_hz(*heard(answer)) == pytest.approx(300, rel=0.03)
     assert client.delete("/voices/ann").status_code == 204
     assert client.get("/voices/ann").status_code == 404
+    instant = {"files": ("bob.safetensors", (BUNDLED_VOICES / "demo.safetensors").read_bytes())}
+    assert ended(client, client.post("/voices", files=instant))["voices"] == ["bob"]
 
 
 def test_a_song_is_separated_and_covered(server, client):

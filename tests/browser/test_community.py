@@ -11,7 +11,7 @@ from rvc.core.workspace import Workspace
 from rvc.i18n import speaking, t
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.test_convert import choose, download
-from tests.browser.test_training import open_tab, photograph
+from tests.browser.test_training import open_tab, photograph, shown
 from tests.support import tiny
 from tests.support.app import running_app
 from tests.support.archives import zipped
@@ -83,6 +83,10 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     page.get_by_role("option", name="pm", exact=True).click()
     page.get_by_role("button", name="Save as this voice's settings").click()
     expect(page.locator("#settings-saved")).to_contain_text("ann now starts with")
+    open_tab(page, "Batch")
+    page.get_by_role("button", name="Advanced").filter(visible=True).click()
+    expect(shown(page.get_by_label("number input for Transpose"))).to_have_value("7")
+    open_tab(page, "Convert")
     choose(page, "convert-voice", "demo")
     expect(transpose).to_have_value("0")
     choose(page, "convert-voice", "ann")

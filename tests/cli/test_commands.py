@@ -43,6 +43,7 @@ def test_the_originals_flags_give_what_the_library_gives(call, tiny_home):
     ("words", "cause"),
     [
         ("-m tiny -i gone.wav -o o.wav", "gone.wav does not exist"),
+        ("-m tiny -i ~draft.wav -o o.wav", "~draft.wav does not exist"),
         ("-m nobody -i in.wav -o o.wav", "no voice called nobody"),
         ("-m in.wav -i in.wav -o o.wav", "in.wav is damaged, cut short or not a model"),
         ("-m tiny -i in.wav -o in.wav", "never overwritten"),

@@ -46,10 +46,8 @@ def test_a_folder_gives_every_voice_that_plays_and_can_be_imported_again(
         assert main(["voice", "import", str(folder), "--json"]) == 0
         result = json.loads(capsys.readouterr().out)
         assert result["voices"] == ["Ann", "Bob", "Ann (2)"]
-        assert [said.partition(" was left")[0] for said in result["notices"]] == [
-            "bad.zip",
-            "cut.pth",
-        ]
+        left_out = [said.partition(" ")[0] for said in result["notices"] if "left out" in said]
+        assert left_out == ["bad.zip", "cut.pth"]
     assert shelf() == {
         "Ann.pth": files.ann, "Ann.index": files.anns, "Bob.pth": files.bob,
         "Ann (2).pth": files.bob,
@@ -118,3 +116,21 @@ def test_names_from_a_mac_keep_their_letters(files, shelf, tmp_path):
     unflagged = zipped({"XXXXXX.pth": files.ann}).replace(b"XXXXXX", "初音".encode())
     rvc.import_voice(lay_out(tmp_path, {"a.zip": unflagged}) / "a.zip")
     assert list(shelf()) == ["初音.pth"]
+
+
+def test_odd_names_are_voices_too_and_a_missing_index_is_named_and_can_follow(
+    files, shelf, tmp_path
+):
+    names = ("G_Dragon.pth", "Hubert Farnsworth.pth", "ann_120e_960s_best_epoch.pth")
+    folder, said = lay_out(tmp_path / "all", dict.fromkeys(names, files.ann)), []
+    rvc.import_voice(folder, report=said.append)
+    assert sorted(shelf()) == list(names)
+    assert sum("has no index" in str(event) for event in said) == 3
+    rvc.import_voice(lay_out(folder, {"ann.index": files.anns}))
+    assert shelf()["ann_120e_960s_best_epoch.index"] == files.anns
+
+
+def test_a_zips_model_pth_takes_the_zips_name(files, tmp_path):
+    lay_out(tmp_path, {"Ann v2.zip": zipped({"model.pth": files.ann}), "model.pth": files.bob})
+    assert rvc.import_voice(tmp_path / "Ann v2.zip").name == "Ann v2.pth"
+    assert rvc.import_voice(tmp_path / "model.pth").name == "model.pth"

@@ -107,3 +107,17 @@ def test_a_strangers_settings_cannot_name_a_folder(workspace, files, tmp_path):
     members = {"a.pth": files.ann, "a.settings.json": json.dumps(saved).encode()}
     path = rvc.import_voice(lay_out(tmp_path, {"a.zip": zipped(members)}) / "a.zip")
     assert rvc.load_voice(path).saved_settings == {"protect": 0.2}
+
+
+def test_an_export_without_a_name_replaces_nothing(ann, tmp_path, monkeypatch):
+    monkeypatch.chdir(lay_out(tmp_path, {"ann.zip": b"the download"}))
+    assert main(["voice", "export", "ann"]) == 0
+    assert (tmp_path / "ann.zip").read_bytes() == b"the download"
+    assert zipfile.is_zipfile("ann (2).zip")
+
+
+def test_two_files_of_one_name_can_both_be_removed(ann, files):
+    lay_out(ann.parent, {"ann.onnx": b"export"})
+    assert main(["voice", "remove", "ann.onnx"]) == main(["voice", "remove", "ann"]) == 0
+    removed = sorted(path.name for path in ann.parent.rglob("ann*"))
+    assert removed == ["ann (2).index", "ann (2).pth", "ann.index", "ann.onnx"]

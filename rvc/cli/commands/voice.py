@@ -8,6 +8,7 @@ from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
+from rvc.core.files import free_path
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_voice, list_voices
 from rvc.core.voice_settings import SAVEABLE, save_settings, saved_settings, spelled
@@ -145,7 +146,9 @@ def run_import(options: argparse.Namespace, console: Console) -> None:
 
 def run_export(options: argparse.Namespace, console: Console) -> None:
     workspace = Workspace.locate(options.workspace)
-    output = options.output or absolute(f"{find_voice(options.voice, workspace).stem}.zip")
+    output = options.output or free_path(
+        Path.cwd() / f"{find_voice(options.voice, workspace).stem}.zip"
+    )
     _print(
         export_voice(options.voice, output, workspace=workspace.root, report=console.report),
         console,

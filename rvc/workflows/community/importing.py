@@ -13,9 +13,9 @@ from pydantic import Field
 from rvc.core.base_models import ENCODERS
 from rvc.core.errors import RvcError, SettingsError, VoiceError, explain
 from rvc.core.events import Progress, Report, notice, silent
-from rvc.core.files import StrPath, copy_file, numbered_names, safe_name, scratch_folder
+from rvc.core.files import StrPath, at_home, copy_file, numbered_names, safe_name, scratch_folder
 from rvc.core.task import Task
-from rvc.core.voice_library import VOICE_SUFFIXES, find_index, new_voice_path
+from rvc.core.voice_library import VOICE_SUFFIXES, find_index, lacks_index, new_voice_path
 from rvc.core.voice_settings import read_settings, settings_path, write_settings
 from rvc.core.workspace import Workspace
 from rvc.workflows.community import installations
@@ -55,7 +55,7 @@ class _Import(Task):
         return {"outputs": list(outputs), "voice": names[0], "voices": names}
 
     def _usual_name(self, voice: Path) -> str:
-        return voice.stem
+        return name_of(voice)
 
     def _choose(self, voices: Collection[Path], given: str, takes_all: bool) -> list[Path]:
         if not voices:
@@ -90,6 +90,10 @@ class ImportVoice(_Import):
             installations.copy_base_models(folder, workspace, report)
         return result
 
+    def _usual_name(self, voice: Path) -> str:
+        """A loose file's folder may be anything, such as Downloads."""
+        return voice.stem if voice in self.sources else name_of(voice)
+
 
 class ImportFromHub(_Import):
     lane: ClassVar[str] = "download"
@@ -121,9 +125,6 @@ class ImportFromHub(_Import):
         shutil.rmtree(folder, ignore_errors=True)
         return result | {"licence": repository.licence}
 
-    def _usual_name(self, voice: Path) -> str:
-        return name_of(voice)
-
 
 def import_task(
     sources: Sequence[StrPath], to_path: Callable[[str], Path] = Path, **fields: Any
@@ -136,7 +137,7 @@ def import_task(
         is_address = "://" in text or text.startswith(("huggingface.co/", "hf.co/"))
         if is_address or (not is_local and Link.parse(text)):
             return ImportFromHub.of(link=text, **fields)
-    paths = [to_path(os.fspath(source)).expanduser().absolute() for source in sources]
+    paths = [at_home(to_path(os.fspath(source))).absolute() for source in sources]
     return ImportVoice.of(sources=paths, **fields)
 
 
@@ -194,6 +195,9 @@ class _Shelf:
                     places = [self._workspace.weights / f"{name}{end}" for end in VOICE_SUFFIXES]
                     taken = list(filter(Path.exists, places))
                     if same := [path for path in taken if filecmp.cmp(path, voice, False)]:
+                        if index and not find_index(same[0]):
+                            self._check_plays(voice, index)
+                            self._copy_index(index, same[0].with_suffix(".index"))
                         self.voices.append(same[0])
                         break
                     if not taken:
@@ -209,7 +213,7 @@ class _Shelf:
 
     def add(self, voice: Path, index: Path | None, name: str) -> None:
         target = new_voice_path(name, voice.suffix.lower(), self._workspace)
-        self._check_plays(voice, index)
+        takes_index = self._check_plays(voice, index)
         new_index, saved = target.with_suffix(".index"), self._settings_of(voice)
         has_index = new_index.exists()
         if index and has_index and not filecmp.cmp(index, new_index, False):
@@ -228,6 +232,8 @@ class _Shelf:
         write_settings(settings_path(target, self._workspace), saved)
         self.voices.append(target)
         self.indexes += [new_index] if index else []
+        if takes_index and not find_index(target):
+            self._report(lacks_index(target))
 
     def _copy_index(self, index: Path, target: Path) -> None:
         """An experiment's many saves share one large index, which is stored once."""
@@ -242,7 +248,8 @@ class _Shelf:
         # A stranger may name a known encoder, but never a path.
         return {key: value for key, value in saved.items() if key != "encoder" or value in ENCODERS}
 
-    def _check_plays(self, voice: Path, index: Path | None) -> None:
+    def _check_plays(self, voice: Path, index: Path | None) -> bool:
+        """Return whether it is a kind of voice that takes an index."""
         from rvc.infer.classic.retrieval import FeatureIndex
         from rvc.infer.loading import load_renderer
         from rvc.infer.nets.config import FEATURE_WIDTHS
@@ -251,3 +258,4 @@ class _Shelf:
         info = load_renderer(voice, Runtime.shared(self._workspace, "cpu")).info
         if index and info.version:
             FeatureIndex.read(index, FEATURE_WIDTHS[info.version], info.name)
+        return info.version is not None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rvc.core.voice_library import VOICE_SUFFIXES, is_usable_index, match_index
 
-_CHECKPOINT = re.compile(r"(f0)?[GD](_.*|\d\dk)")
-_BASE_MODEL = re.compile(r"rmvpe.*|fcpe|hubert.*|vec-\d+-layer-\d+", re.IGNORECASE)
+_CHECKPOINT = re.compile(r"(f0)?[GD](_\d+|_latest|\d\dk)")
+_BASE_MODEL = re.compile(r"rmvpe|fcpe|hubert_base|vec-\d+-layer-\d+", re.IGNORECASE)
 
 
 def voices_among(files: Iterable[Path]) -> list[Path]:
