@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rvc.core.files import at_home
+
 # Its rmvpe is our auto, which takes rmvpe too, and says so when it has to take another.
 _PITCH_METHODS = {"rmvpe": "auto", "rmvpe_gpu": "auto"}
 _LOWEST_RATE_HZ = 16_000
