@@ -45,7 +45,7 @@ class Guard:
             return await self._lock.log_in(Request(connection.scope, receive))
         if self._lock.opens_for(connection):
             return self._app
-        if "text/html" in connection.headers.get("accept", "") and not path.startswith("/api/"):
+        if "text/html" in connection.headers.get("accept", ""):
             return self._lock.page()
         said = message("This server needs its password, as the header Authorization: Bearer …")
         raise ApiError("unauthorized", said)

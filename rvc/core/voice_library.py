@@ -19,7 +19,7 @@ EXAMPLE_CLIP = BUNDLED / "example.flac"
 _NAMES_SHOWN = 12
 _NO_MODELS = re.compile(
     r"\..*|__MACOSX|site-packages|[0-3][ab]?[_-](gt_wavs|16k_wavs|f0|f0nsf|feature\w*)"
-    r"|sliced_audios(_16k)?|f0(_voiced)?|extracted"
+    r"|sliced_audios(_16k)?|f0(_voiced)?"
 )
 
 

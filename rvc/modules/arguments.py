@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.core.files import at_home
+from rvc.core.settings import MIN_OUTPUT_RATE_HZ
 
 # Its rmvpe is our auto, which takes rmvpe too, and says so when it has to take another.
 _PITCH_METHODS = {"rmvpe": "auto", "rmvpe_gpu": "auto"}
-_LOWEST_RATE_HZ = 16_000
 
 
 def conversion_values(
@@ -36,7 +36,7 @@ def conversion_values(
         "index_file": as_path(index_file) if index_file else None,
         "index_rate": index_rate,
         "filter_radius": filter_radius,
-        "output_rate": resample_sr if resample_sr >= _LOWEST_RATE_HZ else 0,
+        "output_rate": resample_sr if resample_sr >= MIN_OUTPUT_RATE_HZ else 0,
         "envelope_mix": rms_mix_rate,
         "protect": protect,
     }

@@ -62,10 +62,17 @@ def _begin(state: dict[str, Any], gradient: Tensor) -> None:
     )
 
 
+def _eigenvectors(matrix: Tensor) -> Tensor:
+    """Apple's GPUs have no kernel for this."""
+    return torch.as_tensor(torch.linalg.eigh(matrix.cpu() if matrix.is_mps else matrix)[1]).to(
+        matrix
+    )
+
+
 def _renew_bases(state: dict[str, Any]) -> None:
     """Take the new eigenvectors, and carry both of Adam's moments over to them."""
     bases = {
-        axis: torch.linalg.eigh(each / each.trace() + 1e-8 * torch.eye(len(each)).to(each))[1]
+        axis: _eigenvectors(each / each.trace() + 1e-8 * torch.eye(len(each)).to(each))
         for axis, each in state["covariances"].items()
     }
     changes = {axis: state["bases"][axis].T @ basis for axis, basis in bases.items()}

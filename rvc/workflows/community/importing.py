@@ -229,7 +229,8 @@ class _Shelf:
             if not has_index:
                 new_index.unlink(missing_ok=True)
             raise
-        write_settings(settings_path(target, self._workspace), saved)
+        if saved:
+            write_settings(settings_path(target, self._workspace), saved)
         self.voices.append(target)
         self.indexes += [new_index] if index else []
         if takes_index and not find_index(target):
@@ -244,7 +245,10 @@ class _Shelf:
         self._copies[index] = target
 
     def _settings_of(self, voice: Path) -> dict[str, Any]:
-        saved = read_settings(settings_path(voice, self._workspace))
+        try:
+            saved = read_settings(settings_path(voice, self._workspace))
+        except SettingsError:  # Another program's file of that name is no reason to refuse a voice.
+            return {}
         # A stranger may name a known encoder, but never a path.
         return {key: value for key, value in saved.items() if key != "encoder" or value in ENCODERS}
 
