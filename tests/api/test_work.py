@@ -1,5 +1,6 @@
 import base64
 import io
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -23,9 +24,13 @@ def result(server, job, number=0):
 
 
 def test_eight_clients_at_once_get_their_own_audio_from_one_loading(server, client):
+    # A voice of its own, which no earlier test has loaded.
+    shutil.copy(server.home.weights / "tiny.pth", server.home.weights / "shared.pth")
+
     def convert(number):
         audio = ("same name.wav", wav_bytes(tone(120 + 20 * number, 0.5 + number / 10)))
-        return client.post("/convert", data=TINY | {"semitones": number}, files={"audio": audio})
+        fields = TINY | {"voice": "shared", "semitones": number}
+        return client.post("/convert", data=fields, files={"audio": audio})
 
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(convert, range(8)))
@@ -37,7 +42,7 @@ def test_eight_clients_at_once_get_their_own_audio_from_one_loading(server, clie
         assert median_pitch_hz(samples, rate) == pytest.approx(wanted_hz, rel=0.03)
     logs = [(server.home.jobs / each.headers["x-job"] / "log.txt").read_text() for each in answers]
     assert sum("Loading the voice" in log for log in logs) == 1
-    wait_until(lambda: not list((server.home.output / "api").iterdir()))
+    wait_until(lambda: not list(server.home.output.glob("api/*/same name*")))
 
 
 def test_a_conversion_can_be_a_job_of_a_file_on_the_server(server, client):
