@@ -108,3 +108,5 @@ def pytest_collection_modifyitems(items):
     """Keep each folder's tests in one process, so that their costly fixtures are made once."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    # The slowest folders go first, so that no process is left working alone at the end.
+    items.sort(key=lambda item: item.path.parent.name not in ("browser", "project", "train"))

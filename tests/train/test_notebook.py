@@ -23,7 +23,8 @@ def program(**form):
         r"(?m)^(\w+) = .* # @param.*$", lambda field: f"{field[1]} = {form[field[1]]!r}", code
     )
     assert count == len(form)
-    return filled
+    # As in a notebook's kernel. Tests that run in the background inherit an ignored Ctrl+C.
+    return f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n{filled}"
 
 
 @only_on_linux("Colab is Linux")
