@@ -13,9 +13,8 @@ import numpy as np
 import soundfile
 from scipy import signal
 
-from benchmarks.quality.instant import SharingModels
 from benchmarks.quality.light import SONG
-from rvc.core.workspace import Workspace
+from rvc.core.workspace import SharingModels, Workspace
 from rvc.infer.loading import load_voice
 from rvc.workflows.training import Training
 

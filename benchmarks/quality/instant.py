@@ -21,7 +21,7 @@ from benchmarks.quality.judges import RATE_HZ, Likeness, Naturalness, Words, wor
 from benchmarks.quality.options import add_shared_options, chosen_settings, write_scores
 from rvc.core.audio.spool import Samples
 from rvc.core.settings import ConversionSettings
-from rvc.core.workspace import Workspace
+from rvc.core.workspace import SharingModels, Workspace
 from rvc.infer.instant.clone import clone_voice
 from rvc.infer.loading import load_voice
 from rvc.infer.pitch.methods import load_tracker
@@ -48,17 +48,6 @@ class Score:
     dnsmos: float
     audio_seconds: float
     work_seconds: float
-
-
-@dataclass(frozen=True)
-class SharingModels(Workspace):
-    """Uses the base models of `home`, and leaves no voices in it."""
-
-    home: Workspace
-
-    @property
-    def assets(self) -> Path:
-        return self.home.assets
 
 
 class Panel:

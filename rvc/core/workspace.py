@@ -56,3 +56,14 @@ class Workspace:
     def cache(self) -> Path:
         """Anything here can be deleted: it is rebuilt on need."""
         return self.assets / ".cache"
+
+
+@dataclass(frozen=True)
+class SharingModels(Workspace):
+    """Uses the base models of `home`, and leaves no voices in it."""
+
+    home: Workspace
+
+    @property
+    def assets(self) -> Path:
+        return self.home.assets

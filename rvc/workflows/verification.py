@@ -22,7 +22,7 @@ from rvc.core.downloads import DownloadFailed, hub_url, remote_size
 from rvc.core.events import Progress, Report
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import EXAMPLE_CLIP
-from rvc.core.workspace import Workspace
+from rvc.core.workspace import SharingModels, Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.infer.live.calibration import choose_block_steps
 from rvc.infer.live.stream import STEP_SECONDS
@@ -168,24 +168,13 @@ def training(bench: Bench) -> Finding:
         bench.scratch / "recordings/speech.wav",
         Spool.of([read_mono(EXAMPLE_CLIP, 48_000)] * 3, 48_000),
     )
-    home = _Scratch(bench.scratch, bench.workspace)
+    home = SharingModels(bench.scratch, bench.workspace)
     trainer = Training("trial", device=bench.device, workspace=home, report=bench.report)
     trainer.train(dataset=bench.scratch / "recordings", epochs=2, batch_size=2, save_every=2)
     last = trainer.saves()[-1]
     verdict = "speech" if last.is_lively else "no speech"
     said = f"two epochs from the official networks give {verdict}, at a distance of "
     return last.is_lively, f"{said}{last.mel_distance:.2f}"
-
-
-@dataclass(frozen=True)
-class _Scratch(Workspace):
-    """A workspace of its own, with another's base models."""
-
-    lender: Workspace
-
-    @property
-    def assets(self) -> Path:
-        return self.lender.assets
 
 
 def _snr_db(expected: np.ndarray, found: np.ndarray) -> float:

@@ -165,8 +165,10 @@ def _gather(sources: Sequence[Path], scratch: Path, report: Report) -> list[Path
             raise VoiceError("{path} is not a file. Check the name and the folder.", path=source)
         for file in installations.files_in(source) if source.is_dir() else [source]:
             if file.suffix.lower() != ".zip":
+                files.append(file)
                 is_loose_voice = file == source and file.suffix.lower() in VOICE_SUFFIXES
-                files += filter(None, [file, (is_loose_voice and find_index(file)) or None])
+                if is_loose_voice and (index := find_index(file)):
+                    files.append(index)
                 continue
             try:
                 files += unpack(file, scratch / str(len(files)), report)
