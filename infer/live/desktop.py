@@ -1,9 +1,11 @@
 """A session between two sound devices, each at its own rate."""
 
+import atexit
 import os
+import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,7 @@ from rvc.infer.live.session import Converted, Session
 
 _DEVICE_BLOCK_SECONDS = 0.01
 _UNPLUGGED_AFTER_SECONDS = 3
+_CLOSING_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,7 @@ def run_between(
         speak(spoken, count)
 
     try:
-        with ExitStack() as streams:
+        with _closed_or_abandoned(sounddevice) as streams:
             inward, outward = options(source, source.inputs), options(sink, sink.outputs)
             if source.host == sink.host == "ASIO":  # which allows only one open stream
                 pairs = {name: (inward[name], outward[name]) for name in ("device", "channels")}
@@ -144,6 +147,20 @@ def run_between(
             sink=sink.name,
             cause=str(error),
         ) from error
+
+
+@contextmanager
+def _closed_or_abandoned(sounddevice: Any) -> Iterator[ExitStack]:
+    """PortAudio can wait for ever for a device that has gone: on closing, and again at exit."""
+    streams = ExitStack()
+    try:
+        yield streams
+    finally:
+        closing = threading.Thread(target=streams.close, daemon=True)
+        closing.start()
+        closing.join(_CLOSING_SECONDS)
+        if closing.is_alive() and hasattr(sounddevice, "_exit_handler"):
+            atexit.unregister(sounddevice._exit_handler)
 
 
 def _sounddevice() -> Any:

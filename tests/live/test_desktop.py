@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, nullcontext
@@ -101,7 +102,7 @@ def test_a_voice_is_changed_between_two_devices_until_one_is_unplugged(pulse, tm
         )
         live = start(sys.executable, "-m", "rvc", "live", *flags, stderr=subprocess.PIPE, text=True)
         wait_until(lambda: live.poll() is not None or sounding() is not None)
-        server.kill()
+        server.send_signal(signal.SIGSTOP)  # Worse than an error: no call to a device returns.
         complaint = live.communicate(timeout=60)[1]
 
     assert live.returncode == 1 and "unplugged" in complaint and "Traceback" not in complaint, (
