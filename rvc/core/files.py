@@ -187,9 +187,17 @@ def _sweep_abandoned(folder: Path) -> None:
         return
     _swept.add(folder)
     for partial in folder.glob(f"{PARTIAL_PREFIX}*"):
-        import psutil
-
         writer = partial.name.removeprefix(PARTIAL_PREFIX).partition("-")[0]
-        if writer.isdigit() and not psutil.pid_exists(int(writer)):
+        if writer.isdigit() and _has_ended(int(writer)):
             with suppress(OSError):
                 shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
+
+
+def _has_ended(pid: int) -> bool:
+    """A process whose parent died stays listed until it is reaped, which in a container is late."""
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return not psutil.pid_exists(pid)

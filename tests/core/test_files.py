@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from rvc.core.errors import SettingsError
 from rvc.core.files import atomic_write, checked_name, read_text, safe_name, typed_path, write_text
+from rvc.core.processes import ProcessId
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_index
+from tests.support.app import wait_until
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
@@ -25,9 +27,11 @@ def test_what_a_killed_writer_left_is_swept_up(tmp_path):
         "import os, sys, pathlib; from rvc.core.files import atomic_write\n"
         "with atomic_write(pathlib.Path(sys.argv[1])): os._exit(1)"
     )
-    subprocess.run([sys.executable, "-c", code, tmp_path / "a.txt"], check=False)
-    assert len(os.listdir(tmp_path)) == 1 and not (tmp_path / "a.txt").exists()
-    write_text(tmp_path / "b.txt", "")
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path / "a.txt"]) as writer:
+        identity = ProcessId.of(writer.pid)
+        wait_until(lambda: not identity.find())  # dead, but not yet reaped
+        assert len(os.listdir(tmp_path)) == 1 and not (tmp_path / "a.txt").exists()
+        write_text(tmp_path / "b.txt", "")
     assert os.listdir(tmp_path) == ["b.txt"]
 
 
