@@ -3,6 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
+from rvc.core.checkpoints import KIND_KEY as KIND_KEY
 from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.files import StrPath
@@ -11,9 +12,6 @@ from rvc.core.workspace import Workspace
 from rvc.infer.rendering import Renderer
 from rvc.infer.runtime import Runtime
 from rvc.infer.voice import Voice
-
-# Our own voices are safetensors whose metadata has this key, beside "format_version".
-KIND_KEY = "rvc_studio_kind"
 
 # Each module has `load_renderer(path, runtime)`, which is quick and loads no base model.
 _RENDERERS = {

@@ -21,7 +21,12 @@ from rvc.infer.chunking import Chunking, plan_segments
 from rvc.infer.conditioning import audible_frames, condition
 from rvc.infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND, content_frames
 from rvc.infer.loudness import follow_envelope, mute_silence
-from rvc.infer.pitch.following import choose_semitones, track_recording, wanted_pitch
+from rvc.infer.pitch.following import (
+    choose_semitones,
+    lacks_pitch_range,
+    track_recording,
+    wanted_pitch,
+)
 from rvc.infer.pitch.methods import load_tracker
 from rvc.infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
 from rvc.infer.pitch.track import Track
@@ -52,7 +57,12 @@ class Pipeline:
         report: Report,
         chunking: Chunking = Chunking(),  # noqa: B008 - frozen
     ) -> None:
-        self.voice, self.settings, self.chunking = renderer.info, settings, chunking
+        self.voice, self.chunking = renderer.info, chunking
+        # The original's README asks for speaker 1, and so do the scripts that grew from it.
+        if settings.speaker and self.voice.speakers == 1:
+            report(notice("{name} has one speaker, so that one is used.", name=self.voice.name))
+            settings = settings.changed(speaker=0)
+        self.settings = settings
         check_speaker(self.voice, settings.speaker)
         self._device = runtime.device
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
@@ -64,6 +74,8 @@ class Pipeline:
             self._tracker = load_tracker(
                 runtime, settings.pitch_method, settings.filter_radius, settings.precision, report
             )
+            if settings.auto_pitch != "off" and self.voice.pitch_range is None:
+                report(lacks_pitch_range(self.voice))
         elif settings.semitones or settings.pitch_file:
             report(notice("{name} has no pitch input, so it ignores pitch.", name=self.voice.name))
 

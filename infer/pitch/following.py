@@ -3,7 +3,7 @@
 import numpy as np
 
 from rvc.core.audio.spool import Spool
-from rvc.core.events import Progress, Report, notice
+from rvc.core.events import Notice, Progress, Report, notice
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_info import VoiceInfo
@@ -47,15 +47,6 @@ def choose_semitones(
             )
         )
     if voice.pitch_range is None:
-        if settings.auto_pitch != "off":
-            report(
-                notice(
-                    "{name} does not record its pitch range, so automatic pitch does nothing. If "
-                    "it sounds too low or too high, transpose by 12 or -12 (in the app, under "
-                    "Advanced).",
-                    name=voice.name,
-                )
-            )
         return settings.semitones
     automatic = semitones_into_range(f0_hz, voice.pitch_range, settings.auto_pitch)
     if settings.auto_pitch != "off":
@@ -70,6 +61,14 @@ def choose_semitones(
             )
         )
     return settings.semitones
+
+
+def lacks_pitch_range(voice: VoiceInfo) -> Notice:
+    return notice(
+        "{name} does not record its pitch range, so automatic pitch does nothing. If it sounds "
+        "too low or too high, transpose by 12 or -12 (in the app, under Advanced).",
+        name=voice.name,
+    )
 
 
 def wanted_pitch(f0_hz: Track, semitones: float, fill: bool) -> Track:

@@ -35,6 +35,7 @@ def add_settings(
     names: Iterable[str] | None = None,
     aliases: Mapping[str, Sequence[str]] | None = None,
     bare_values: Mapping[str, str] | None = None,
+    actions: Mapping[str, type[argparse.Action]] | None = None,
 ) -> None:
     """Add a --flag for each field. One in `bare_values` means that value when given alone."""
     for name in names or model.model_fields:
@@ -46,10 +47,13 @@ def add_settings(
         elif field.choices:
             options |= {"choices": field.choices, "type": field.type}
         else:
-            options["type"] = absolute if field.type is Path else field.type
+            to_path = _absolute_or_none if field.optional else absolute
+            options["type"] = to_path if field.type is Path else field.type
             options["metavar"] = _PLACEHOLDERS.get(field.type, "N")
         if bare_values and name in bare_values:
             options |= {"nargs": "?", "const": bare_values[name]}
+        if actions and name in actions:
+            options["action"] = actions[name]
         flags = [f"--{name.replace('_', '-')}", *(aliases or {}).get(name, ())]
         parser.add_argument(*flags, dest=name, default=argparse.SUPPRESS, **options)
 
@@ -61,3 +65,8 @@ def given(options: argparse.Namespace, model: type[Settings]) -> dict[str, Any]:
 
 def absolute(text: str) -> Path:
     return at_home(text).absolute()
+
+
+def _absolute_or_none(text: str) -> Path | None:
+    """A script with nothing to give passes "", which as a path would be the current folder."""
+    return absolute(text) if text else None

@@ -13,6 +13,8 @@ from typing import Any
 from rvc.core.errors import RvcError, VoiceError, is_out_of_memory
 from rvc.core.files import atomic_write
 
+# Our own voices are safetensors whose metadata has this key, beside "format_version".
+KIND_KEY = "rvc_studio_kind"
 _MAX_HEADER_BYTES = 100 << 20
 
 
@@ -26,6 +28,11 @@ def safetensors_metadata(path: Path) -> dict[str, str] | None:
             return dict(json.loads(file.read(length)).get("__metadata__") or {})
         except (ValueError, TypeError):
             raise damaged(path) from None
+
+
+def is_rvc_voice(path: Path) -> bool:
+    """In whichever type of file, as against an instant or a light voice."""
+    return KIND_KEY not in (safetensors_metadata(path) or {})
 
 
 def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> dict[str, Any]:

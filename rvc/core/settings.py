@@ -59,6 +59,11 @@ def refusal(problem: Mapping[str, Any], name: str) -> SettingsError:
     )
 
 
+def output_rate_or_own(rate_hz: int) -> int:
+    """To the original library, any rate that is too low means the voice's own."""
+    return rate_hz if rate_hz >= MIN_OUTPUT_RATE_HZ else 0
+
+
 class ConversionSettings(Settings):
     """How a recording is converted."""
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rvc.core.checkpoints import is_rvc_voice
 from rvc.core.files import at_home
-from rvc.core.settings import MIN_OUTPUT_RATE_HZ
+from rvc.core.settings import ConversionSettings, output_rate_or_own
 
 # Its rmvpe is our auto, which takes rmvpe too, and says so when it has to take another.
 _PITCH_METHODS = {"rmvpe": "auto", "rmvpe_gpu": "auto"}
@@ -36,10 +37,18 @@ def conversion_values(
         "index_file": as_path(index_file) if index_file else None,
         "index_rate": index_rate,
         "filter_radius": filter_radius,
-        "output_rate": resample_sr if resample_sr >= MIN_OUTPUT_RATE_HZ else 0,
+        "output_rate": output_rate_or_own(resample_sr),
         "envelope_mix": rms_mix_rate,
         "protect": protect,
     }
+
+
+def settings_for(voice: Path, values: Mapping[str, Any]) -> ConversionSettings:
+    """The original takes no index unless it is given one."""
+    settings = ConversionSettings.of(**values)
+    if is_rvc_voice(voice) and not settings.index_file:
+        return settings.changed(index_rate=0)
+    return settings
 
 
 def as_path(file: Any) -> Path:

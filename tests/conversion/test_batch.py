@@ -37,6 +37,16 @@ def test_subfolders_are_kept_and_a_bad_file_stops_nothing(run, folder, tmp_path)
     assert zipfile.ZipFile(tmp_path / "all.zip").namelist() == list(seconds)
 
 
+def test_what_concerns_the_voice_is_said_once_and_not_for_each_file(folder, tiny_home):
+    said = []
+    files = rvc.convert_batch(
+        "tiny", folder / "sub", folder / "out", workspace=tiny_home.root, report=said.append,
+        pitch_method="pm", auto_pitch="auto",
+    )  # fmt: skip
+    assert files[0]["notes"] == []
+    assert sum("does not record its pitch range" in str(event) for event in said) == 1
+
+
 def test_only_what_changed_is_converted_again(run, folder):
     def stop_after_one(event):
         if isinstance(event, Outcome):

@@ -7,6 +7,7 @@ from dotenv import load_dotenv
 from scipy.io import wavfile
 
 import rvc
+from rvc.cli import main
 from rvc.modules.onnx.export import export_onnx
 from rvc.modules.uvr5.modules import UVR
 from rvc.modules.vc.modules import VC
@@ -50,6 +51,14 @@ def test_the_example_of_its_readme(project):
     assert np.array_equal(convert(index_file=project / index), convert(index_file=index))
     *nothing, traceback = vc.vc_inference(0, "missing.wav")
     assert nothing == [None] * 3 and "missing.wav does not exist" in traceback
+
+
+def test_the_command_forgives_what_the_original_does(project, capsys):
+    command = ["infer", "-m", "ann.pth", "-i", "in.wav", "-o", "out.wav", "-fm", "pm"]
+    assert main([*command, "-s", "1", "-rsr", "8000", "-if", "", "-ff", ""]) == 0
+    assert soundfile.info("out.wav").samplerate == 40_000
+    assert "ann has one speaker" in capsys.readouterr().err
+    assert main([*command, "--output-rate", "8000"]) == 1
 
 
 def test_vc_multi_logs_each_file_and_writes_the_good_ones(project):

@@ -1,13 +1,14 @@
 """`rvc infer`: convert a file or a folder."""
 
 import argparse
+from typing import Any
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.cli.many_files import run_many
 from rvc.core.audio.encode import FORMATS
 from rvc.core.errors import SettingsError
-from rvc.core.settings import ConversionSettings
+from rvc.core.settings import ConversionSettings, output_rate_or_own
 from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.workflows.batch import ConvertBatch
@@ -54,7 +55,18 @@ def add_voice_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_conversion_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("conversion")
-    add_settings(group, ConversionSettings, None, ORIGINAL_FLAGS, {"auto_pitch": "auto"})
+    bare_values, actions = {"auto_pitch": "auto"}, {"output_rate": _OutputRate}
+    add_settings(group, ConversionSettings, None, ORIGINAL_FLAGS, bare_values, actions)
+
+
+class _OutputRate(argparse.Action):
+    """The original's spellings keep its meaning; ours refuses a rate that it cannot give."""
+
+    def __call__(
+        self, _: object, options: argparse.Namespace, rate_hz: Any, flag: str | None = None
+    ) -> None:
+        is_original = flag in ORIGINAL_FLAGS["output_rate"]
+        options.output_rate = output_rate_or_own(rate_hz) if is_original else rate_hz
 
 
 def run(options: argparse.Namespace, console: Console) -> int:

@@ -11,12 +11,11 @@ from typing import Any
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import VoiceError, explain
 from rvc.core.files import StrPath, numbered_names
-from rvc.core.settings import ConversionSettings
 from rvc.infer.classic.voice_file import STANDARD_ENCODER
 from rvc.infer.loading import load_voice
 from rvc.infer.runtime import Runtime
 from rvc.infer.voice import Result, Voice
-from rvc.modules.arguments import as_int16, as_path, conversion_values, original_times
+from rvc.modules.arguments import as_int16, as_path, conversion_values, original_times, settings_for
 
 _log = logging.getLogger(__name__)
 
@@ -108,11 +107,8 @@ class VC:
     def _convert(self, source: Path, values: dict[str, Any], hubert: StrPath | None) -> Result:
         if self._voice is None:
             raise VoiceError("Load a voice with get_vc first.")
-        info, settings = self._voice.info, ConversionSettings.of(**values)
-        if info.speakers == 1:  # Its README asks for speaker 1, of 109 that are mostly untrained.
-            settings = settings.changed(speaker=0)
-        if info.version and not settings.index_file:  # get_vc only suggests its index.
-            settings = settings.changed(index_rate=0)
+        info = self._voice.info
+        settings = settings_for(info.path, values)
         if hubert and info.encoder == STANDARD_ENCODER:
             settings = settings.changed(encoder=str(as_path(hubert)))
         result = self._voice.convert(source, settings)

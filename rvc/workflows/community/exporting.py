@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rvc.core.checkpoints import safetensors_metadata
+from rvc.core.checkpoints import is_rvc_voice
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, atomic_write, check_writable, scratch_folder
@@ -56,10 +56,9 @@ def export_voice(
 
 def _portable(path: Path, scratch: Path, report: Report) -> Path:
     """Other programs read one variety of RVC voice, of the many that we do."""
-    from rvc.infer.loading import KIND_KEY
     from rvc.infer.nets.state import unfold_weight_norm
 
-    if KIND_KEY in (safetensors_metadata(path) or {}):
+    if not is_rvc_voice(path):
         report(notice("{name} is not an RVC voice, so only RVC Studio opens it.", name=path.stem))
         return path
     if path.suffix.lower() == ".onnx":

@@ -12,10 +12,9 @@ from starlette.concurrency import run_in_threadpool
 from rvc.api.desk import AtDesk, QueuedRoute, Source
 from rvc.api.jobs import download
 from rvc.core.errors import SettingsError
-from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_voice
 from rvc.jobs.store import Job
-from rvc.modules.arguments import conversion_values, original_times
+from rvc.modules.arguments import conversion_values, original_times, settings_for
 from rvc.workflows.convert import ConvertFile
 
 router = APIRouter(tags=["original"], route_class=QueuedRoute)
@@ -53,13 +52,12 @@ async def inference(
                 sid, f0_up_key, f0_method, pitch_file, index, index_rate, filter_radius,
                 resample_sr, rms_mix_rate, protect,
             )  # fmt: skip
-            if find_voice(voice, desk.workspace).suffix == ".pth" and not index:
-                values["index_rate"] = 0  # The original takes no index unless it is given one.
+            settings = settings_for(find_voice(voice, desk.workspace), values)
             task = ConvertFile.of(
                 voice=voice,
                 source=order.recording(audio),
                 output=order.folder / "inference.wav",
-                settings=ConversionSettings.of(**values),
+                settings=settings,
             )
             return desk.submit(task, order)
 
