@@ -56,8 +56,8 @@ def main() -> None:
         for name, piper_name in VOICES.items():
             recording = Path(scratch, f"{name}.wav")
             speak(piper_name, REFERENCE_TEXT, recording)
-            voice = VoiceFile.read(clone_voice(name, [recording], workspace=scratch))
-            target = BUNDLED_VOICES / voice.info.path.name
+            voice = VoiceFile.read(clone_voice(f"new {name}", [recording], workspace=scratch))
+            target = BUNDLED_VOICES / f"{name}.safetensors"
             notes = f"Made from the public-domain Piper voice {piper_name}."
             info = voice.info.model_copy(update={"path": target, "notes": notes})
             dataclasses.replace(voice, info=info).write()

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from rvc.core.events import Report, notice
 from rvc.core.files import checked_name, copy_file, digest
-from rvc.core.voice_library import VOICE_SUFFIXES
+from rvc.core.voice_library import voices_called
 from rvc.train.errors import TrainingError
 from rvc.train.experiment import Experiment
 from rvc.train.records import Record
@@ -147,7 +147,7 @@ def _free_or_ours(experiment: Experiment, name: str) -> Path:
     for number in count(1):
         stem = name if number == 1 else f"{name} ({number})"
         target = experiment.workspace.weights / f"{stem}{experiment.kind.voice_suffix}"
-        taken = [path for path in map(target.with_suffix, VOICE_SUFFIXES) if path.exists()]
+        taken = voices_called(stem, experiment.workspace)
         if not taken or (taken == [target] and ours.get(target.name) == digest(target)):
             break
     return target

@@ -1,5 +1,6 @@
 """Finding voices and their indexes by name, without opening them."""
 
+import filecmp
 import os
 import re
 from collections.abc import Iterator
@@ -24,9 +25,9 @@ _NO_MODELS = re.compile(
 
 
 def list_voices(workspace: Workspace) -> dict[str, Path]:
-    """Map names to files: in `weight_root` and `weights/`, one subfolder deep, then the bundled."""
+    """Map names to files: in `weights/` and `weight_root`, one subfolder deep, then the bundled."""
     voices: dict[str, Path] = {}
-    for home in dict.fromkeys([*named_places(*VOICE_FOLDERS), workspace.weights]):
+    for home in dict.fromkeys([workspace.weights, *named_places(*VOICE_FOLDERS)]):
         for folder in (home, *filter(Path.is_dir, _visible(home))):
             for path in _voices_in(folder):
                 relative = path.relative_to(home)
@@ -54,13 +55,40 @@ def find_voice(voice: StrPath, workspace: Workspace) -> Path:
     )
 
 
-def new_voice_path(name: str, suffix: str, workspace: Workspace, overwrite: bool = False) -> Path:
+def new_voice_path(
+    name: str,
+    suffix: str,
+    workspace: Workspace,
+    overwrite: bool = False,
+    copy_of: Path | None = None,
+) -> Path:
     """Return where a new voice goes. Only a voice of the same file type is ever replaced."""
     target = workspace.weights / f"{checked_name(name)}{suffix}"
-    for taken in (target.with_suffix(other) for other in VOICE_SUFFIXES):
-        if taken.exists() and not (overwrite and taken == target):
+    for taken in voices_called(target.stem, workspace, copy_of):
+        if not (overwrite and taken == target):
             raise voice_exists(taken)
     return target
+
+
+def voices_called(name: str, workspace: Workspace, copy_of: Path | None = None) -> list[Path]:
+    """Return the voices that a new one would replace or hide. A copy may hide its original."""
+
+    def inside(*homes: Path) -> list[Path]:
+        places = (home / f"{name}{suffix}" for home in homes for suffix in VOICE_SUFFIXES)
+        return list(filter(Path.is_file, places))
+
+    hidden = inside(*named_places(*VOICE_FOLDERS), BUNDLED_VOICES)
+    others = (path for path in hidden if not (copy_of and filecmp.cmp(path, copy_of, False)))
+    return list(dict.fromkeys([*inside(workspace.weights), *others]))
+
+
+def borrowed_from(voice: Path, workspace: Workspace) -> Path | None:
+    """Return the voice's folder of voices if that is only read: the bundled, or `weight_root`."""
+    folder = voice.parent.resolve()
+    if folder.is_relative_to(workspace.weights.resolve()):
+        return None
+    homes = (home.resolve() for home in (BUNDLED_VOICES, *named_places(*VOICE_FOLDERS)))
+    return next((home for home in homes if home in (folder, folder.parent)), None)
 
 
 def voice_exists(path: Path) -> VoiceExistsError:

@@ -10,7 +10,7 @@ from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice, silent
 from rvc.core.files import StrPath, read_text, write_text
 from rvc.core.settings import ConversionSettings
-from rvc.core.voice_library import BUNDLED_VOICES, find_voice
+from rvc.core.voice_library import borrowed_from, find_voice
 from rvc.core.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -22,7 +22,9 @@ PITCH_SETTINGS = ("semitones", "auto_pitch")
 
 
 def settings_path(voice: Path, workspace: Workspace) -> Path:
-    folder = workspace.weights if voice.parent == BUNDLED_VOICES else voice.parent
+    folder = voice.parent
+    if home := borrowed_from(voice, workspace):
+        folder = workspace.weights / folder.resolve().relative_to(home)
     return folder / f"{voice.stem}{SUFFIX}"
 
 

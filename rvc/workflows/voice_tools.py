@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
 
-from rvc.core.checkpoints import load_checkpoint, safetensors_metadata, save_checkpoint
+from rvc.core.checkpoints import (
+    KIND_KEY,
+    is_rvc_voice,
+    load_checkpoint,
+    safetensors_metadata,
+    save_checkpoint,
+)
 from rvc.core.confinement import allowed
 from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
@@ -20,12 +26,14 @@ from rvc.core.task import Task
 from rvc.core.voice_library import (
     BUNDLED_VOICES,
     VOICE_SUFFIXES,
+    borrowed_from,
     find_index,
     find_voice,
     list_voices,
     match_index,
     new_voice_path,
     voice_exists,
+    voices_called,
 )
 from rvc.core.voice_settings import SUFFIX as SETTINGS_SUFFIX
 from rvc.core.workspace import Workspace
@@ -40,9 +48,11 @@ def edit_voice(
     voice: StrPath, *, name: str | None = None, notes: str | None = None, workspace: Home = None
 ) -> Path:
     """Rename a voice with its index, replace its notes, or both. Return its path."""
-    path = _own_voice(voice, Workspace.locate(workspace))
+    home = Workspace.locate(workspace)
+    path = _own_voice(voice, home)
     target = path if name is None else path.with_name(f"{checked_name(name)}{path.suffix}")
-    for taken in (target.with_suffix(suffix) for suffix in VOICE_SUFFIXES):
+    listed = voices_called(target.stem, home) if path.parent == home.weights else []
+    for taken in (*map(target.with_suffix, VOICE_SUFFIXES), *listed):
         if target != path and taken.exists() and not taken.samefile(path):
             raise voice_exists(taken)
     if notes is not None:
@@ -176,9 +186,8 @@ class MergeVoices(VoiceTool):
 
 def read_rvc_voice(path: Path) -> VoiceFile:
     from rvc.infer.classic.voice_file import VoiceFile
-    from rvc.infer.loading import KIND_KEY
 
-    if KIND_KEY in (safetensors_metadata(path) or {}):
+    if not is_rvc_voice(path):
         raise VoiceError("{name} is not an RVC voice, and only those will do here.", name=path.stem)
     voice = VoiceFile.read(path)
     voice.build(path.name)  # refuses missing and broken weights
@@ -197,6 +206,11 @@ def _own_voice(voice: StrPath, workspace: Workspace) -> Path:
     path = find_voice(voice, workspace)
     if path.parent == BUNDLED_VOICES:
         raise VoiceError("{name} comes with RVC Studio, and cannot be changed.", name=path.stem)
+    if borrowed_from(path, workspace):
+        raise VoiceError(
+            "{path} is in weight_root, which is only read. Import the voice, and change the copy.",
+            path=path,
+        )
     return path
 
 
@@ -227,8 +241,6 @@ def _move(voice: Path, target: Path) -> None:
 
 def _write_notes(path: Path, notes: str) -> None:
     """Change the notes, and not one other thing in the file."""
-    from rvc.infer.loading import KIND_KEY
-
     if (metadata := safetensors_metadata(path)) is None:
         contents = load_checkpoint(path)
         if "weight" not in contents:

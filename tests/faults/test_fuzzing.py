@@ -11,14 +11,13 @@ import torch
 
 from rvc.core.environment import read_env
 from rvc.core.errors import RvcError
-from rvc.core.events import silent
 from rvc.core.voice_library import BUNDLED_VOICES
 from rvc.core.voice_settings import read_settings
 from rvc.infer.classic.retrieval import FeatureIndex
 from rvc.infer.loading import load_voice
 from rvc.infer.pitch.pitch_file import read_pitch_file
 from rvc.jobs.live_protocol import parse_request
-from rvc.workflows.community.archives import unpack
+from rvc.workflows.community.archives import Unpacker
 from tests.support.archives import zipped
 from tests.support.systems import only_on_linux
 
@@ -84,10 +83,14 @@ def assert_reads_or_refuses(read, path, variants):
 
 
 def test_archives(tmp_path):
+    def unpack(path):
+        zips = Unpacker(tmp_path / "inside")
+        zips.take(*zips.files_in(path))
+
     members = {"a/ann.pth": b"voice" * 20, "../b.index": b"index"}
     for kind in (zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA):
         assert_reads_or_refuses(
-            lambda path: unpack(path, tmp_path / "inside", silent),
+            unpack,
             tmp_path / "a.zip",
             damaged(zipped(members, kind), 400),
         )

@@ -69,6 +69,18 @@ def test_a_repository_of_several_lists_them_before_any_download(hub, shelf):
     assert sorted(shelf()) == ["ann.pth", "bob.index", "bob.pth"]
 
 
+def test_zips_beside_a_voice_are_offered_and_their_voices_can_be_named(hub, files, shelf):
+    hub.files["kim/Ann-RVC/my two.zip"] = zipped({"x.pth": files.ann, "y.pth": files.bob})
+    with pytest.raises(rvc.RvcError, match=r"several voices: model, my two\."):
+        rvc.import_voice("kim/Ann-RVC", name="other")
+    with pytest.raises(rvc.RvcError, match="several voices: my two/x, my two/y"):
+        rvc.import_voice("kim/Ann-RVC", name="my two")
+    rvc.import_voice("kim/Ann-RVC", name="my two/y")
+    assert shelf() == {"y.pth": files.bob}
+    rvc.import_voice("kim/Ann-RVC", name="my two", every=True)
+    assert sorted(shelf()) == ["x.pth", "y.pth"]
+
+
 def test_a_download_cut_short_adds_nothing_and_then_resumes(hub, files, shelf, workspace):
     hub.cut_after = 1000
     with pytest.raises(rvc.RvcError, match="kim/Ann-RVC could not be fetched"):

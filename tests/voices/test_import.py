@@ -112,10 +112,63 @@ def test_an_archive_is_refused_by_its_stated_size_before_it_is_unpacked(workspac
         rvc.import_voice(tmp_path / "a.zip")
 
 
-def test_names_from_a_mac_keep_their_letters(files, shelf, tmp_path):
-    unflagged = zipped({"XXXXXX.pth": files.ann}).replace(b"XXXXXX", "初音".encode())
-    rvc.import_voice(lay_out(tmp_path, {"a.zip": unflagged}) / "a.zip")
-    assert list(shelf()) == ["初音.pth"]
+@pytest.mark.parametrize(
+    ("name", "encoding", "title"),
+    [
+        ("初音", "utf-8", "a"),
+        ("派蒙", "gbk", "a"),
+        ("初音ソング", "cp932", "a"),
+        ("Голос", "cp866", "a"),
+        ("José", "cp850", "a"),
+        ("아이유", "cp949", "아이유"),
+    ],
+)
+def test_names_in_an_unstated_encoding_keep_their_letters(tmp_path, name, encoding, title):
+    blank = "X" * len(name.encode(encoding))
+    unflagged = zipped({f"{blank}.pth": b"voice"}).replace(blank.encode(), name.encode(encoding))
+    zips = archives.Unpacker(lay_out(tmp_path, {f"{title}.zip": unflagged}))
+    zips.take(*(found := zips.files_in(tmp_path / f"{title}.zip")))
+    assert {path.stem: path.read_bytes() for path in found} == {name: b"voice"}
+
+
+def test_a_folder_of_zips_is_unpacked_one_voice_at_a_time(files, shelf, workspace, tmp_path):
+    members = {
+        "a.zip": zipped({"ann.pth": files.ann, "ann.settings.json": b"another program's"}),
+        "extracted/b.zip": zipped({"bob.pth": files.bob}),
+        "indexes.zip": zipped({"ann.index": files.anns}),
+    }
+    unpacked = []
+
+    def count(_):
+        unpacked.append(len(list(workspace.cache.glob(".partial*/**/*.pth"))))
+
+    rvc.import_voice(lay_out(tmp_path / "all", members), report=count)
+    assert shelf() == {"ann.pth": files.ann, "ann.index": files.anns, "bob.pth": files.bob}
+    assert max(unpacked) == 1
+
+
+def test_a_new_voice_never_hides_a_bundled_one(files, shelf, tmp_path):
+    folder = lay_out(tmp_path / "all", {"demo.pth": files.ann})
+    with pytest.raises(VoiceError, match="demo already exists"):
+        rvc.import_voice(folder / "demo.pth")
+    assert rvc.import_voice(folder).name == "demo (2).pth"
+    with pytest.raises(VoiceError, match="demo already exists"):
+        rvc.edit_voice("demo (2)", name="demo")
+
+
+def test_weight_root_is_only_read_and_its_voices_can_be_copied(files, shelf, tmp_path, monkeypatch):
+    webui = lay_out(tmp_path / "webui", {"ann.pth": files.ann})
+    monkeypatch.setenv("weight_root", str(webui))
+    for action in (["remove", "ann"], ["rename", "ann", "anne"], ["notes", "ann", "hers"]):
+        assert main(["voice", *action]) == 1
+    rvc.load_voice("ann").save_settings(semitones=2)
+    with pytest.raises(VoiceError, match="ann already exists"):
+        rvc.import_voice(lay_out(tmp_path, {"ann.pth": files.bob}) / "ann.pth")
+
+    rvc.import_voice(webui)
+    assert sorted(shelf()) == ["ann.pth", "ann.settings.json"]
+    assert rvc.load_voice(rvc.edit_voice("ann", name="anne")).saved_settings == {"semitones": 2}
+    assert {path.name: path.read_bytes() for path in webui.iterdir()} == {"ann.pth": files.ann}
 
 
 def test_odd_names_are_voices_too_and_a_missing_index_is_named_and_can_follow(

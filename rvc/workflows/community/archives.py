@@ -4,11 +4,11 @@ import lzma
 import shutil
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from rvc.core.errors import VoiceError
-from rvc.core.events import Progress, Report
 from rvc.core.files import safe_name
 from rvc.core.voice_library import VOICE_SUFFIXES
 from rvc.core.voice_settings import SUFFIX as SETTINGS_SUFFIX
@@ -19,17 +19,44 @@ _ENDINGS = (*VOICE_SUFFIXES, ".index", SETTINGS_SUFFIX)
 # Bytes to read at once. zipfile bounds its memory only for deflate, and bzip2 cannot be bounded.
 _STEPS = {zipfile.ZIP_STORED: 1 << 20, zipfile.ZIP_DEFLATED: 1 << 20, zipfile.ZIP_LZMA: 1 << 12}
 _NAMES_ARE_UTF8 = 0x800
+# What Windows writes names in. A short name reads as well in the rarer ones, which need a sign.
+_CODE_PAGES, _RARER_CODE_PAGES = ["gbk", "cp932", "cp866", "cp850"], ["cp949", "big5"]
 _DAMAGE = (zipfile.BadZipFile, RuntimeError, EOFError, ValueError, zlib.error, lzma.LZMAError)
 
 
-def unpack(source: Path, scratch: Path, report: Report) -> list[Path]:
-    """Return the voices, indexes and saved settings in a zip, as files under `scratch`."""
-    with source.open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return _extract(archive, source, scratch, report)
-        except _DAMAGE as error:
-            raise _cannot_unpack(source, str(error)) from error
+class Unpacker:
+    """Unpacks only what is needed now, since a folder of zips may be larger than the free disk."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+        self._members: dict[Path, tuple[Path, zipfile.ZipInfo]] = {}
+        self._unpacked: set[Path] = set()
+
+    def files_in(self, source: Path) -> list[Path]:
+        """Return where a zip's voices, indexes and saved settings will lie once they are taken."""
+        with _opened(source) as archive:
+            wanted = _wanted(archive, source)
+        home = self._scratch / str(len(self._members))
+        folders = {parent: str(n) for n, parent in enumerate({p.parent for p in wanted.values()})}
+        members = {
+            landing_place(path, home / folders[path.parent], source.stem): (source, member)
+            for member, path in wanted.items()
+        }
+        self._members |= members
+        return list(members)
+
+    def take(self, *files: Path | None) -> None:
+        """Unpack those of the files that are in a zip, in place of the ones taken before."""
+        for file in self._unpacked.difference(files):
+            self._unpacked.remove(file)
+            file.unlink()
+        for file in files:
+            if file in self._members and file not in self._unpacked:
+                source, member = self._members[file]
+                file.parent.mkdir(parents=True, exist_ok=True)
+                with _opened(source) as archive, file.open("wb") as target:
+                    shutil.copyfileobj(archive.open(member), target, _STEPS[member.compress_type])
+                self._unpacked.add(file)
 
 
 def landing_place(path: PurePosixPath, folder: Path, origin: str) -> Path:
@@ -42,8 +69,18 @@ def landing_place(path: PurePosixPath, folder: Path, origin: str) -> Path:
     return folder / safe_name(path.parent.name or origin) / f"{safe_name(stem)}{ending}"
 
 
-def _extract(archive: zipfile.ZipFile, source: Path, scratch: Path, report: Report) -> list[Path]:
-    paths = {member: _path_of(member) for member in archive.filelist}
+@contextmanager
+def _opened(source: Path) -> Iterator[zipfile.ZipFile]:
+    with source.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield archive
+        except _DAMAGE as error:
+            raise _cannot_unpack(source, str(error)) from error
+
+
+def _wanted(archive: zipfile.ZipFile, source: Path) -> dict[zipfile.ZipInfo, PurePosixPath]:
+    paths = _paths_of(archive.filelist, source.stem)
     wanted = {
         member: path
         for member, path in paths.items()
@@ -58,26 +95,36 @@ def _extract(archive: zipfile.ZipFile, source: Path, scratch: Path, report: Repo
             gigabytes=MAX_UNPACKED_GIGABYTES,
             files=MAX_UNPACKED_FILES,
         )
-    folders = {parent: number for number, parent in enumerate({p.parent for p in wanted.values()})}
-    files: list[Path] = []
-    for member, path in wanted.items():
-        report(Progress("Unpacking", len(files), len(wanted)))
+    for member in wanted:
         if member.compress_type not in _STEPS or member.header_offset < 0:
             raise _cannot_unpack(source, zipfile.compressor_names.get(member.compress_type, "?"))  # type: ignore[attr-defined]
-        target = landing_place(path, scratch / str(folders[path.parent]), source.stem)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(member) as packed, target.open("wb") as file:
-            shutil.copyfileobj(packed, file, _STEPS[member.compress_type])
-        files.append(target)
-    return files
+    return wanted
 
 
-def _path_of(member: zipfile.ZipInfo) -> PurePosixPath:
-    name = member.filename
-    if not member.flag_bits & _NAMES_ARE_UTF8:
-        with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
-            name = name.encode("cp437").decode()
-    return PurePosixPath(name.replace("\\", "/"))
+def _paths_of(members: list[zipfile.ZipInfo], title: str) -> dict[zipfile.ZipInfo, PurePosixPath]:
+    names = {member: member.filename for member in members}
+    unstated = {
+        member: member.orig_filename.encode("cp437")
+        for member in members
+        if not (member.flag_bits & _NAMES_ARE_UTF8 or member.filename.isascii())
+    }
+    encoding = _encoding_of(b"\n".join(unstated.values()), title)
+    names |= {member: name.decode(encoding, "replace") for member, name in unstated.items()}
+    return {member: PurePosixPath(name.replace("\\", "/")) for member, name in names.items()}
+
+
+def _encoding_of(names: bytes, title: str) -> str:
+    """The zip's own name, where the names inside repeat it, settles what a guess cannot."""
+    with suppress(UnicodeError):  # macOS writes UTF-8 without saying so.
+        names.decode()
+        return "utf-8"
+    for encoding in (*_CODE_PAGES, *_RARER_CODE_PAGES):
+        if not title.isascii() and title in names.decode(encoding, "replace"):
+            return encoding
+    from charset_normalizer import from_bytes
+
+    guess = from_bytes(names, cp_isolation=_CODE_PAGES).best()
+    return guess.encoding if guess else "cp437"
 
 
 def _cannot_unpack(source: Path, cause: str) -> VoiceError:

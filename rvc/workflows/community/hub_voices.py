@@ -1,6 +1,7 @@
 """Voices on Hugging Face: searching for them, and fetching one."""
 
 import hashlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from rvc.workflows.community.pairing import pair_with_indexes, voices_among
 
 # Tags are matched exactly, and many voices have none.
 _TAGS = ("rvc", "RVC", None)
+_MATERIAL = re.compile(r"data.?set|(?<![a-z])(data|wavs?|audios?|samples?|logs?)(?![a-z])", re.I)
 _ASKED_FOR, _REPOSITORIES_SHOWN, _VOICES_SHOWN_OF_EACH = 60, 12, 5
 
 
@@ -66,12 +68,12 @@ def offered_by(repository: Repository, within: str = "") -> dict[Path, list[str]
     }
     zips = {path: [path] for path in files if path.suffix.lower() == ".zip"}
     inside = {path: need for path, need in needs.items() if path.is_relative_to(within)}
-    # Beside a voice of its own name, a zip is the same again; beside only one voice, its dataset.
+    # Beside a voice of its own name, a zip is the same again; beside any, it may be a dataset.
     others = {
         path: need
         for path, need in zips.items()
         if path.is_relative_to(within)
-        and (len(inside) != 1 or len(zips) > 2)
+        and not (inside and _MATERIAL.search(str(path)))
         and not any(voice.stem == path.stem for voice in inside)
     }
     return {

@@ -1,5 +1,7 @@
 """Putting downloaded voices into `weights/`."""
 
+from __future__ import annotations
+
 import filecmp
 import os
 import shutil
@@ -15,11 +17,18 @@ from rvc.core.errors import RvcError, SettingsError, VoiceError, explain
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, at_home, copy_file, numbered_names, safe_name, scratch_folder
 from rvc.core.task import Task
-from rvc.core.voice_library import VOICE_SUFFIXES, find_index, lacks_index, new_voice_path
+from rvc.core.voice_library import (
+    VOICE_SUFFIXES,
+    find_index,
+    lacks_index,
+    new_voice_path,
+    voices_called,
+)
+from rvc.core.voice_settings import SUFFIX as SETTINGS_SUFFIX
 from rvc.core.voice_settings import read_settings, settings_path, write_settings
 from rvc.core.workspace import Workspace
 from rvc.workflows.community import installations
-from rvc.workflows.community.archives import unpack
+from rvc.workflows.community.archives import Unpacker
 from rvc.workflows.community.pairing import name_of, pair_with_indexes, voices_among
 
 _CHOICES_SHOWN = 30
@@ -39,15 +48,19 @@ class _Import(Task):
     )  # fmt: skip
 
     def _add(
-        self, files: list[Path], given: str, takes_all: bool, workspace: Workspace, report: Report
+        self,
+        files: list[Path],
+        given: str,
+        takes_all: bool,
+        shelf: _Shelf,
+        choice_prefix: str = "",
     ) -> dict[str, Any]:
         voices = voices_among(files)
-        chosen, indexes = self._choose(voices, given, takes_all), pair_with_indexes(voices, files)
-        shelf = _Shelf(workspace, report)
+        chosen = _choose(voices, self.name, given, takes_all, choice_prefix)
+        indexes = pair_with_indexes(voices, files)
         if self.name or not takes_all:
             (voice,) = chosen
-            report(Progress("Checking the voice"))
-            shelf.add(voice, indexes[voice], self.name or safe_name(self._usual_name(voice)))
+            shelf.add_one(voice, indexes[voice], self.name or safe_name(self._usual_name(voice)))
         else:
             shelf.add_all({voice: indexes[voice] for voice in chosen}, given)
         names = [voice.stem for voice in shelf.voices]
@@ -56,22 +69,6 @@ class _Import(Task):
 
     def _usual_name(self, voice: Path) -> str:
         return name_of(voice)
-
-    def _choose(self, voices: Collection[Path], given: str, takes_all: bool) -> list[Path]:
-        if not voices:
-            raise VoiceError(
-                "There is no voice in {name}. Choose a .pth or .safetensors file, or a zip that "
-                "holds one.",
-                name=given,
-            )
-        named = [voice for voice in voices if self.name in (voice.stem, name_of(voice))]
-        if len(named or voices) > 1 and (self.name or not takes_all):
-            raise VoiceError(
-                "{name} holds several voices: {choices}. Give the one you want as the name.",
-                name=given,
-                choices=", ".join(map(name_of, list(named or voices)[:_CHOICES_SHOWN])),
-            )
-        return named or list(voices)
 
 
 class ImportVoice(_Import):
@@ -83,9 +80,10 @@ class ImportVoice(_Import):
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         folders = [source for source in self.sources if source.is_dir()]
         with scratch_folder(workspace.cache) as scratch:
-            files = _gather(self.sources, scratch, report)
+            zips = Unpacker(scratch)
+            files, shelf = _gather(self.sources, zips, report), _Shelf(workspace, zips, report)
             given = ", ".join(source.name for source in self.sources)
-            result = self._add(files, given, self.every or bool(folders), workspace, report)
+            result = self._add(files, given, self.every or bool(folders), shelf)
         for folder in filter(installations.is_installation, folders):
             installations.copy_base_models(folder, workspace, report)
         return result
@@ -114,14 +112,21 @@ class ImportFromHub(_Import):
         repository = hub_voices.look_up(link)
         offered = hub_voices.offered_by(repository, link.path)
         folder = hub_voices.download_folder(link, repository, workspace.cache)
+        # ZIP/VOICE names one of the voices in one of the zips.
+        given, (outer, slash, inner) = link.path or link.repo, self.name.partition("/")
+        chosen = _choose(offered, outer, given, self.every)
         fetched = [
             file
-            for voice in self._choose(offered, link.path or link.repo, self.every)
+            for voice in chosen
             for file in hub_voices.fetch(link, repository, offered[voice], folder, report)
         ]
+        names_a_zip = len(offered) > 1 and bool(outer) and chosen[0].suffix.lower() == ".zip"
+        task = self.changed(name=inner) if slash or (names_a_zip and self.every) else self
+        prefix = f"{outer}/" if names_a_zip else ""
         with scratch_folder(workspace.cache) as scratch:
-            files = _gather(fetched, scratch, report)
-            result = self._add(files, link.path or link.repo, self.every, workspace, report)
+            zips = Unpacker(scratch)
+            files, shelf = _gather(fetched, zips, report), _Shelf(workspace, zips, report)
+            result = task._add(files, given, self.every, shelf, prefix)
         shutil.rmtree(folder, ignore_errors=True)
         return result | {"licence": repository.licence}
 
@@ -133,9 +138,9 @@ def import_task(
     from rvc.core.hub import Link
 
     if len(sources) == 1 and isinstance(text := sources[0], str):
-        is_local = os.path.exists(text) or text.lower().endswith((*VOICE_SUFFIXES, ".zip"))  # noqa: PTH110
         is_address = "://" in text or text.startswith(("huggingface.co/", "hf.co/"))
-        if is_address or (not is_local and Link.parse(text)):
+        is_file = text.lower().endswith((*VOICE_SUFFIXES, ".zip"))
+        if is_address or (not is_file and Link.parse(text) and not os.path.exists(to_path(text))):  # noqa: PTH110
             return ImportFromHub.of(link=text, **fields)
     paths = [at_home(to_path(os.fspath(source))).absolute() for source in sources]
     return ImportVoice.of(sources=paths, **fields)
@@ -157,8 +162,27 @@ def import_voice(
     return Path(result["outputs"][0])
 
 
-def _gather(sources: Sequence[Path], scratch: Path, report: Report) -> list[Path]:
-    """List every file in and with the sources, with zips unpacked."""
+def _choose(
+    voices: Collection[Path], name: str, given: str, takes_all: bool, choice_prefix: str = ""
+) -> list[Path]:
+    if not voices:
+        raise VoiceError(
+            "There is no voice in {name}. Choose a .pth or .safetensors file, or a zip that "
+            "holds one.",
+            name=given,
+        )
+    chosen = [voice for voice in voices if name in (voice.stem, name_of(voice))] or list(voices)
+    if len(chosen) > 1 and (name or not takes_all):
+        raise VoiceError(
+            "{name} holds several voices: {choices}. Give the one you want as the name.",
+            name=given,
+            choices=", ".join(choice_prefix + name_of(each) for each in chosen[:_CHOICES_SHOWN]),
+        )
+    return chosen
+
+
+def _gather(sources: Sequence[Path], zips: Unpacker, report: Report) -> list[Path]:
+    """List every file in and with the sources, and in their zips."""
     files: list[Path] = []
     for source in sources:
         if not source.exists():
@@ -171,7 +195,7 @@ def _gather(sources: Sequence[Path], scratch: Path, report: Report) -> list[Path
                     files.append(index)
                 continue
             try:
-                files += unpack(file, scratch / str(len(files)), report)
+                files += zips.files_in(file)
             except VoiceError as error:
                 if file == source:
                     raise
@@ -179,32 +203,31 @@ def _gather(sources: Sequence[Path], scratch: Path, report: Report) -> list[Path
     return list(dict.fromkeys(files))
 
 
+def _settings_beside(voice: Path) -> Path:
+    return voice.with_name(voice.stem + SETTINGS_SUFFIX)
+
+
 class _Shelf:
     """Puts voices into `weights/`, each only once it is known to play."""
 
-    def __init__(self, workspace: Workspace, report: Report) -> None:
+    def __init__(self, workspace: Workspace, zips: Unpacker, report: Report) -> None:
         self.voices: list[Path] = []
         self.indexes: list[Path] = []
-        self._workspace, self._report = workspace, report
+        self._workspace, self._zips, self._report = workspace, zips, report
         self._copies: dict[Path, Path] = {}
 
+    def add_one(self, voice: Path, index: Path | None, name: str) -> None:
+        self._report(Progress("Checking the voice"))
+        self._zips.take(voice, index, _settings_beside(voice))
+        self._add(voice, index, name)
+
     def add_all(self, indexes: dict[Path, Path | None], given: str) -> None:
-        """One bad voice never stops the rest, and one that is already here is not added twice."""
+        """One bad voice never stops the rest."""
         for done, (voice, index) in enumerate(indexes.items()):
             self._report(Progress("Checking the voice", done, len(indexes), voice.name))
             try:
-                for name in numbered_names(safe_name(name_of(voice))):
-                    places = [self._workspace.weights / f"{name}{end}" for end in VOICE_SUFFIXES]
-                    taken = list(filter(Path.exists, places))
-                    if same := [path for path in taken if filecmp.cmp(path, voice, False)]:
-                        if index and not find_index(same[0]):
-                            self._check_plays(voice, index)
-                            self._copy_index(index, same[0].with_suffix(".index"))
-                        self.voices.append(same[0])
-                        break
-                    if not taken:
-                        self.add(voice, index, name)
-                        break
+                self._zips.take(voice, index, _settings_beside(voice))
+                self._add_unless_here(voice, index)
             except RvcError as error:
                 if len(indexes) == 1:
                     raise
@@ -213,8 +236,23 @@ class _Shelf:
         if not self.voices:
             raise VoiceError("None of the voices in {name} can be played.", name=given)
 
-    def add(self, voice: Path, index: Path | None, name: str) -> None:
-        target = new_voice_path(name, voice.suffix.lower(), self._workspace)
+    def _add_unless_here(self, voice: Path, index: Path | None) -> None:
+        """A name that another voice has is numbered."""
+        for name in numbered_names(safe_name(name_of(voice))):
+            taken = voices_called(name, self._workspace, copy_of=voice)
+            if not taken:
+                return self._add(voice, index, name)
+            if same := [path for path in taken if filecmp.cmp(path, voice, False)]:
+                return self._complete(same[0], index)
+
+    def _complete(self, shelved: Path, index: Path | None) -> None:
+        if index and not find_index(shelved):
+            self._check_plays(shelved, index)
+            self._copy_index(index, shelved.with_suffix(".index"))
+        self.voices.append(shelved)
+
+    def _add(self, voice: Path, index: Path | None, name: str) -> None:
+        target = new_voice_path(name, voice.suffix.lower(), self._workspace, copy_of=voice)
         takes_index = self._check_plays(voice, index)
         new_index, saved = target.with_suffix(".index"), self._settings_of(voice)
         has_index = new_index.exists()
@@ -248,7 +286,7 @@ class _Shelf:
 
     def _settings_of(self, voice: Path) -> dict[str, Any]:
         try:
-            saved = read_settings(settings_path(voice, self._workspace))
+            saved = read_settings(_settings_beside(voice))
         except SettingsError:  # Another program's file of that name is no reason to refuse a voice.
             return {}
         # A stranger may name a known encoder, but never a path.
