@@ -141,10 +141,10 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
         settings = experiment.settings_with(changes)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")
-        task = RunStage.of(
-            name=experiment.name,
+        task = RunStage.of_experiment(
+            experiment,
+            settings,
             stage="train",
-            settings=settings,
             uploads=list(map(order.recording, form.recordings)),
             device=",".join(device_names(form.device)),
         )

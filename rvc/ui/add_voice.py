@@ -26,7 +26,7 @@ def build_add_voice(studio: Studio) -> None:
             name = gr.Textbox(label=t("Name of the new voice"), max_lines=1)
             clone = gr.Button(t("Make an instant voice"))
         with gr.Tab(t("From a download")):
-            imports = ImportForm("voice")
+            imports = ImportForm(studio, "voice")
     panel = new_voice_panel(studio, CloneVoice.kind, ImportVoice.kind)
 
     def clone_task(values: Inputs) -> CloneVoice:

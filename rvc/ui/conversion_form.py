@@ -1,5 +1,6 @@
 """The conversion controls, as every tab that converts shows them."""
 
+import json
 from typing import Any
 
 import gradio as gr
@@ -19,8 +20,6 @@ class ConversionForm:
     def __init__(self) -> None:
         self.settings = Form(ConversionSettings)
         self.task = Form(ConversionTask)
-        # Whether the controls hold a voice's own settings, which must not pass to the next voice.
-        self._shows_saved = gr.State(False)
 
     def add_tabs(
         self, auto_pitch: str = "auto", audio_format: str = "wav", several_gpus: bool = False
@@ -34,6 +33,9 @@ class ConversionForm:
                     form.add(name)
             form.add_row("pitch_method", "filter_radius")
             form.add("pitch_file")
+            # The saved settings that the controls began from, and their voice. It is remembered
+            # too, so that after a reload they neither undo changes nor pass to another voice.
+            self._origin = gr.Textbox("", visible="hidden", container=False)
         with gr.Tab(t("Likeness")):
             for name in ("index_rate", "neighbours", "protect", "envelope_mix", "seed"):
                 form.add(name)
@@ -80,11 +82,12 @@ class ConversionForm:
 
     def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:
         """Remember the controls, and load a voice's saved settings when it is chosen."""
-        studio.remember(place, self.settings.controls | self.task.controls)
+        origin = self._origin
+        studio.remember(place, self.settings.controls | self.task.controls | {"origin": origin})
         names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
         controls = {name: self.settings.controls[name] for name in names}
 
-        def load(chosen: str | None, showed_saved: bool) -> Any:
+        def load(chosen: str | None, shown: str) -> Any:
             try:
                 saved = saved_settings(chosen or "", studio.workspace)
             except UnknownVoiceError:
@@ -92,12 +95,12 @@ class ConversionForm:
             except RvcError as error:
                 gr.Warning(text(t(error.message)))
                 saved = {}
-            if not (saved or showed_saved):
+            if (wanted := json.dumps([chosen, saved]) if saved else "") == shown:
                 return gr.skip()
-            return [bool(saved), *(saved.get(name, controls[name].value) for name in names)]
+            return [wanted, *(saved.get(name, controls[name].value) for name in names)]
 
         def connect() -> None:
-            inputs, outputs = [voice, self._shows_saved], [self._shows_saved, *controls.values()]
+            inputs, outputs = [voice, origin], [origin, *controls.values()]
             for trigger in (voice.change, studio.settings_changed.change, studio.restored):
                 trigger(load, inputs, outputs, show_progress="hidden", trigger_mode="always_last")
 

@@ -1,6 +1,7 @@
 """A job in the page: its progress, time left, notices, log and Stop. It survives a reload."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import gradio as gr
@@ -76,6 +77,20 @@ class JobPanel:
                 return {self._status: paragraph(t(explain(error)), "error")}
 
         trigger(start, {*inputs, self.job_id}, self._outputs, show_progress="hidden")
+
+    def reset_when_done(
+        self, make_task: Callable[[Inputs], Task], inputs: set[Any], empty: dict[Any, Any]
+    ) -> None:
+        """Empty a form once its job is done, unless it holds something else by then."""
+
+        def reset(values: Inputs) -> Any:
+            job = self._jobs.find(values[self.job_id])
+            with suppress(RvcError, OSError):
+                if job and job.status().state == "done" and job.task() == make_task(values):
+                    return dict(empty)
+            return gr.skip()
+
+        self._phase.change(reset, {*inputs, self.job_id}, list(empty), show_progress="hidden")
 
     def show(
         self, draw: Callable[[JobStatus], Any], outputs: Sequence[Any], live: bool = False

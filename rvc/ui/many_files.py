@@ -5,15 +5,16 @@ from pathlib import Path
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import typed_path
 from rvc.i18n import Message, t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Inputs
 from rvc.ui.markup import table
+from rvc.ui.studio import Studio
 
 
 class SourcesInput:
-    def __init__(self, name: str) -> None:
+    def __init__(self, studio: Studio, name: str) -> None:
+        self._path = studio.path
         self.uploads = gr.File(
             label=t("Recordings"), file_count="multiple", height=170, elem_id=f"{name}-files"
         )
@@ -26,7 +27,7 @@ class SourcesInput:
         self.components = {self.folder, self.uploads}
 
     def paths(self, values: Inputs) -> list[Path]:
-        typed = [typed_path(values[self.folder])] if values[self.folder].strip() else []
+        typed = [self._path(values[self.folder])] if values[self.folder].strip() else []
         if typed and not typed[0].exists():
             raise SettingsError("{path} is not a folder. Check the path.", path=typed[0])
         if not typed and not values[self.uploads]:

@@ -2,10 +2,12 @@
 
 import uuid
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from rvc.core.files import typed_path
 from rvc.core.voice_library import list_voices
 from rvc.i18n import t
 from rvc.jobs.runner import JobRunner
@@ -29,6 +31,10 @@ class Studio:
         self._remembered: dict[str, Any] = {}
         self._pickers: list[gr.Dropdown] = []
         self._when_built: list[Callable[[], object]] = []
+
+    def path(self, typed: str) -> Path:
+        """As in the API, a path counts from the workspace, wherever the app was started."""
+        return typed_path(typed, self.workspace.root)
 
     def voice_picker(self, **options: Any) -> gr.Dropdown:
         """Make a list of the voices that stays current."""

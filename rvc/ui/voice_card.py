@@ -8,7 +8,7 @@ import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
 from rvc.core.fields import describe
-from rvc.core.files import checked_name, reserve_path, safe_name, typed_path
+from rvc.core.files import checked_name, reserve_path, safe_name
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_settings import save_settings, saved_settings
@@ -142,7 +142,7 @@ class VoiceCard:
         if not values[self._checkpoint].strip():
             raise SettingsError("Give the path of a checkpoint first.")
         return tools.ExtractVoice.of(
-            checkpoint=typed_path(values[self._checkpoint]),
+            checkpoint=self._studio.path(values[self._checkpoint]),
             output=_new_name(values[self._extracted_name]),
             device="cpu",
         )

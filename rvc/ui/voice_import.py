@@ -5,7 +5,6 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
-from rvc.core.files import typed_path
 from rvc.core.task import Task
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
@@ -18,7 +17,8 @@ from rvc.workflows.community.importing import ImportFromHub, ImportVoice, import
 
 
 class ImportForm:
-    def __init__(self, place: str) -> None:
+    def __init__(self, studio: Studio, place: str) -> None:
+        self._path = studio.path
         self._files = gr.File(
             label=t("An RVC voice: a .zip, or a .pth with its .index"),
             file_count="multiple",
@@ -41,6 +41,8 @@ class ImportForm:
     def connect(self, panel: JobPanel) -> None:
         inputs = {self._files, self._source, *self._form.components}
         panel.start_on(self._add.click, self._task, inputs)
+        empty = {self._files: None, self._source: "", self._form.controls["name"]: ""}
+        panel.reset_when_done(self._task, inputs, empty)
 
     def _task(self, values: Inputs) -> Task:
         typed, files = values[self._source].strip(), values[self._files]
@@ -48,7 +50,7 @@ class ImportForm:
             raise SettingsError("There are both files and a link or folder. Clear one of them.")
         if not (typed or files):
             raise SettingsError("Add the voice's files first.")
-        return import_task(files or [typed], typed_path, **self._form.values(values))
+        return import_task(files or [typed], self._path, **self._form.values(values))
 
 
 class HubSearch:

@@ -2,8 +2,9 @@
 
 import filecmp
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
+from rvc.core.confinement import is_allowed
 from rvc.core.events import Event, Report
 from rvc.core.files import copy_file, free_path, safe_name
 from rvc.core.task import Task
@@ -45,6 +46,21 @@ class RunStage(Task):
     stage: Stage
     settings: TrainingSettings
     uploads: tuple[Path, ...] = ()
+    # Settings that are left as the experiment remembers them.
+    unchanged: tuple[str, ...] = ()
+
+    @classmethod
+    def of_experiment(
+        cls, experiment: Experiment, settings: TrainingSettings, **fields: Any
+    ) -> Self:
+        """A path that the machine's owner recorded goes on working where visitors are confined."""
+        unchanged = [
+            name
+            for name, path in experiment.settings
+            if isinstance(path, Path) and path == getattr(settings, name) and not is_allowed(path)
+        ]
+        settings = settings.changed(**dict.fromkeys(unchanged))
+        return cls.of(name=experiment.name, settings=settings, unchanged=unchanged, **fields)
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         def relay(event: Event) -> None:
@@ -52,7 +68,7 @@ class RunStage(Task):
                 report(event)
 
         training = Training(self.name, device=self.device, workspace=workspace, report=relay)
-        settings = dict(self.settings)
+        settings = {name: value for name, value in self.settings if name not in self.unchanged}
         if self.uploads:
             settings["dataset"] = self._keep_uploads(Experiment(self.name, workspace).uploads)
         if self.stage == "preprocess":

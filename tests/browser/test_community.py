@@ -18,6 +18,7 @@ from tests.support.archives import zipped
 from tests.support.hub import running_hub
 from tests.support.signals import speech, write_wav
 
+STORED = "JSON.parse(localStorage['rvc-studio-settings'])"
 PASSWORD = "пароль & more"
 
 
@@ -63,11 +64,21 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     page = visit()
     open_tab(page, "Voices")
     open_tab(page, "Get more voices")
+    status = page.locator(".rvc-job-import")
+    tiny.write_voice(locked[1].root / "downloads/bob.pth", seed=1)
+    page.locator("#import-files input[type=file]").set_input_files(
+        locked[1].root / "downloads/bob.pth"
+    )
+    expect(page.locator("#import-files .file-preview")).to_be_visible()
+    page.locator("#import-add").click()
+    expect(page.locator("#import-files .file-preview")).to_have_count(0)
+    page.locator("#import-source input").fill("downloads/bob.pth")  # counted from the workspace
+    page.locator("#import-add").click()
+    expect(status).to_contain_text("bob already exists")
     page.locator("#hub-words input").fill("ann")
     page.keyboard.press("Enter")
     expect(page.locator("#hub-results")).to_contain_text(re.compile(r"<b>ann.zip · \d MB.* · mit"))
     page.locator("#hub-add").click()
-    status = page.locator(".rvc-job-import")
     expect(status).to_contain_text("ann is ready")
     photograph(page, "search")
     page.locator("#import-source input").fill(str(tmp_path))
@@ -101,6 +112,15 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     packed = download(page, page.locator("#voices-zip")).path()
     assert zipfile.ZipFile(packed).namelist() == ["ann.pth", "ann.settings.json"]
     photograph(page, "voice")
+
+    open_tab(page, "Convert")
+    transpose.fill("3")
+    page.wait_for_function(f"{STORED}.values['convert.semitones'] === 3")
+    page.reload()
+    page.get_by_role("button", name="Advanced").first.click()
+    expect(transpose).to_have_value("3")
+    choose(page, "convert-voice", "demo")
+    expect(transpose).to_have_value("0")
 
 
 def test_the_page_follows_the_browser_switches_and_remembers(visit):

@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.files import safe_name, typed_path
+from rvc.core.files import safe_name
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.conversion_form import ConversionForm
@@ -24,7 +24,7 @@ def build(studio: Studio) -> None:
     with gr.Tab(t("Batch"), id="batch"), gr.Row():
         with gr.Column():
             voice = studio.voice_picker(elem_id="batch-voice")
-            sources = SourcesInput("batch")
+            sources = SourcesInput(studio, "batch")
             button = gr.Button(t("Convert all"), variant="primary")
             with gr.Accordion(t("Advanced"), open=False):
                 target = gr.Textbox(
@@ -52,7 +52,7 @@ def build(studio: Studio) -> None:
         return ConvertBatch.of(
             voice=values[voice] or "",
             sources=chosen,
-            output=typed_path(values[target]) if values[target].strip() else home / name,
+            output=studio.path(values[target]) if values[target].strip() else home / name,
             archive=home / f"{name}.zip",
             **options.values(values),
             **form.task_values(values),

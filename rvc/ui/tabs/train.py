@@ -63,7 +63,8 @@ def build(studio: Studio) -> None:
             recalled = gr.Textbox("", visible="hidden")
 
     def make_task(stage: Stage, values: Inputs) -> RunStage:
-        experiment, settings = Experiment(values[name], workspace), form.settings(values)
+        experiment = Experiment(values[name], workspace)
+        settings = form.settings(values, experiment)
         if experiment.name in list_experiments(workspace) and experiment.name != values[recalled]:
             raise SettingsError(
                 "{name} exists, so its own settings are filled in. Check them and press again.",
@@ -75,10 +76,10 @@ def build(studio: Studio) -> None:
             values[uploads] or settings.dataset or experiment.name in list_experiments(workspace)
         ):
             raise SettingsError("Choose a folder or add some recordings first.")
-        return RunStage.of(
-            name=experiment.name,
+        return RunStage.of_experiment(
+            experiment,
+            settings.changed(dataset=settings.dataset or experiment.settings.dataset),
             stage=stage,
-            settings=settings.changed(dataset=settings.dataset or experiment.settings.dataset),
             uploads=values[uploads] or (),
             device=form.devices(values),
         )
@@ -125,9 +126,11 @@ def build(studio: Studio) -> None:
             status.settings["name"],
             TrainingSettings.of(**status.settings["settings"]),
         )
-        if not status.active and latest in list_experiments(workspace):
+        if latest in list_experiments(workspace):
             with suppress(RvcError):
-                settings = Experiment(latest, workspace).settings
+                stored = Experiment(latest, workspace).settings
+                kept = {key: getattr(stored, key) for key in status.settings.get("unchanged", ())}
+                settings = settings.changed(**kept) if status.active else stored
         return {name: latest, recalled: latest, **form.filled_with(settings)}
 
     def describe(typed: str) -> list[Any]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.files import typed_path
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Form, Inputs
@@ -24,7 +23,7 @@ def build(studio: Studio) -> None:
     usual = stem_folders(None, studio.workspace)
     with gr.Tab(t("UVR5"), id="uvr5"), gr.Row():
         with gr.Column():
-            sources = SourcesInput("uvr5")
+            sources = SourcesInput(studio, "uvr5")
             separation = SeparationForm(studio)
             button = gr.Button(t("Separate"), variant="primary")
             with gr.Accordion(t("Advanced"), open=False):
@@ -62,7 +61,7 @@ def build(studio: Studio) -> None:
         return Separate.of(
             sources=sources.paths(values),
             settings=separation.settings(values),
-            **usual | {name: typed_path(path) for name, path in typed.items() if path},
+            **usual | {name: studio.path(path) for name, path in typed.items() if path},
             **form.values(values),
         )
 

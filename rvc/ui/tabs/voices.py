@@ -22,5 +22,5 @@ def build(studio: Studio) -> None:
                 with gr.Column():
                     HubSearch().connect(panel)
                 with gr.Column():
-                    ImportForm("import").connect(panel)
+                    ImportForm(studio, "import").connect(panel)
     card.connect(tab.select, own.select)

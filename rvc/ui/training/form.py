@@ -8,6 +8,7 @@ from rvc.core.devices import list_devices, list_gpus
 from rvc.core.fields import describe
 from rvc.core.files import typed_path
 from rvc.i18n import t
+from rvc.train.experiment import Experiment
 from rvc.train.kinds import usual_settings
 from rvc.train.settings import TrainingSettings, device_names
 from rvc.ui.forms import Form, Inputs
@@ -84,11 +85,14 @@ class TrainingForm(Form):
                 self.add_path("pretrained_discriminator")
                 self.add_row("from_scratch", "network")
 
-    def settings(self, inputs: Inputs) -> TrainingSettings:
+    def settings(self, inputs: Inputs, experiment: Experiment) -> TrainingSettings:
         values = self.values(inputs)
         for name in _PATHS:
-            typed = values.get(name, "").strip()
-            values[name] = typed_path(typed) if typed else None
+            typed, recorded = values.get(name, "").strip(), getattr(experiment.settings, name)
+            if recorded and typed == str(recorded):  # which may lie outside the workspace
+                values[name] = recorded
+            else:
+                values[name] = typed_path(typed, experiment.workspace.root) if typed else None
         return TrainingSettings.of(**values)
 
     def devices(self, inputs: Inputs) -> str:

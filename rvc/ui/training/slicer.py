@@ -7,7 +7,7 @@ import gradio as gr
 
 from rvc.core.errors import SettingsError
 from rvc.core.events import clock
-from rvc.core.files import numbered_names, safe_name, typed_path
+from rvc.core.files import numbered_names, safe_name
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.train.settings import SlicerSettings
@@ -92,14 +92,14 @@ class SlicerStep:
 
     def _task(self, values: Inputs) -> SliceRecordings:
         typed, target = values[self.source].strip(), values[self._target].strip()
-        sources = [typed_path(typed)] if typed else []
+        sources = [self._studio.path(typed)] if typed else []
         sources += map(Path, values[self._uploads] or ())
         if not sources:
             raise SettingsError("Choose a folder or add some recordings first.")
         usual = _own_folder(self._studio.workspace.output / "sliced", sources)
         return SliceRecordings.of(
             sources=sources,
-            output=typed_path(target) if target else usual,
+            output=self._studio.path(target) if target else usual,
             settings=SlicerSettings.of(**self._form.values(values)),
             device="cpu",
         )

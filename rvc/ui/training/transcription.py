@@ -6,7 +6,6 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
-from rvc.core.files import typed_path
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Form, Inputs
@@ -19,7 +18,7 @@ from rvc.workflows.transcripts import LIST_NAME, Transcript, Transcripts
 
 class TranscriptionStep:
     def __init__(self, studio: Studio) -> None:
-        self._jobs = studio.jobs
+        self._jobs, self._path = studio.jobs, studio.path
         with gr.Row():
             with gr.Column():
                 self.folder = gr.Textbox(
@@ -77,13 +76,14 @@ class TranscriptionStep:
     def _task(self, values: Inputs) -> Transcribe:
         if not values[self.folder].strip():
             raise SettingsError("Choose a folder of clips first.")
-        return Transcribe.of(folder=typed_path(values[self.folder]), **self._form.values(values))
+        folder = self._path(values[self.folder])
+        return Transcribe.of(folder=folder, **self._form.values(values))
 
     def _results(self, status: JobStatus) -> list[Any]:
         folder = self.output_of(status.id)
         if status.active or status.error or not (folder / LIST_NAME).is_file():
             return [gr.update(visible=False), gr.skip(), gr.skip(), gr.skip()]
-        clips = sorted(Transcripts.of(folder).present(folder).items())
+        clips = sorted(_clips_in(folder).items())
         rows = [
             [name, clip.language, clip.text, "" if clip.text else t("No speech")]
             for name, clip in clips
@@ -97,7 +97,7 @@ class TranscriptionStep:
 
     def _listen(self, job_id: str, chosen: gr.SelectData) -> Any:
         folder, name = self.output_of(job_id), chosen.row_value[0]
-        clip = Transcripts.of(folder).present(folder).get(name)
+        clip = _clips_in(folder).get(name)
         return [(folder / name).read_bytes(), _timed_words(clip)] if clip else gr.skip()
 
     def _correct(self, job_id: str, rows: list[list[Any]], shown: list[list[Any]]) -> Any:
@@ -111,6 +111,13 @@ class TranscriptionStep:
             return rows, self._export.move_resource_to_block_cache(record.save(folder))
         except (RvcError, OSError) as error:
             raise gr.Error(text(t(explain(error))), print_exception=False) from error
+
+
+def _clips_in(folder: Path) -> dict[str, Transcript]:
+    try:
+        return Transcripts.of(folder).present(folder)
+    except RvcError as error:  # The list may have been edited since.
+        raise gr.Error(text(t(error.message)), print_exception=False) from error
 
 
 def _timed_words(clip: Transcript) -> str:
