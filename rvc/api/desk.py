@@ -21,7 +21,7 @@ from rvc.core.server_settings import ServerSettings
 from rvc.core.task import Task
 from rvc.i18n import message
 from rvc.jobs.runner import JobRunner
-from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, SweepTimer
 
 # A file that is uploaded, or the path of one on the server.
 Source = UploadFile | str
@@ -69,11 +69,14 @@ class Desk:
         self._settings = settings
         self._home = self.workspace.output / "api"
         self._open: dict[Job, Order] = {}
+        self._expiry = SweepTimer()
 
     @contextmanager
     def order(self, relative_to: Path | None = None) -> Iterator[Order]:
         """A request that is refused leaves nothing behind."""
-        self._tidy()
+        self._drop_uploads()
+        if self._expiry.is_due():
+            self._drop_old_results()
         folder = self._home / secrets.token_hex(8)
         order = Order(folder, relative_to or self.workspace.root, self._settings.max_minutes)
         try:
@@ -104,11 +107,12 @@ class Desk:
             raise failure_of(status)
         return status
 
-    def _tidy(self) -> None:
-        """Uploads go when their job has ended, and results after a day."""
+    def _drop_uploads(self) -> None:
         for job in list(self._open):
             if not job.status().active and (order := self._open.pop(job, None)):
                 shutil.rmtree(order.uploads, ignore_errors=True)
+
+    def _drop_old_results(self) -> None:
         in_use = {order.folder for order in list(self._open.values())}
         for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
             with suppress(OSError):
@@ -140,6 +144,9 @@ class QueuedRoute(APIRoute):
                 # A setting in the address would otherwise be ignored without a word.
                 if request.query_params and not self.dependant.query_params:
                     said = message("Send the settings as form fields, and not in the address.")
+                    raise ApiError("bad_request", said)
+                if self.body_field and "json" in request.headers.get("content-type", ""):
+                    said = message("Send the settings as form fields, and not as JSON.")
                     raise ApiError("bad_request", said)
             return await handle(request)
 

@@ -46,7 +46,7 @@ class Guard:
         if self._lock.opens_for(connection):
             return self._app
         if "text/html" in connection.headers.get("accept", ""):
-            return self._lock.page()
+            return self._lock.page(path)
         said = message("This server needs its password, as the header Authorization: Bearer …")
         raise ApiError("unauthorized", said)
 

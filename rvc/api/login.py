@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+import re
 import secrets
 import time
 from collections import deque
@@ -17,6 +18,7 @@ from rvc.i18n import current_language, message, t
 
 LOGIN_ROUTE = "/login"
 _WRONG_TRIES, _WITHIN_SECONDS = 10, 60
+_OWN_PAGE = re.compile(r"(/[\w-]+)+/?", re.ASCII)
 _PAGE = """<!doctype html><html lang="{language}"><meta charset="utf-8"><title>RVC Studio</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <style>
@@ -27,6 +29,7 @@ _PAGE = """<!doctype html><html lang="{language}"><meta charset="utf-8"><title>R
 </style>
 <h1>RVC Studio</h1>
 <form method="post" action="{route}">
+  <input name="next" type="hidden" value="{next}">
   <p>{hint}</p>
   <label>{label}<input name="password" type="password" autofocus required></label>
   <button>{button}</button>
@@ -53,23 +56,26 @@ class Lock:
 
     async def log_in(self, request: Request) -> Response:
         form = parse_qs((await request.body()).decode(errors="replace"))
+        wanted = form.get("next", ["/"])[0]
         try:
             if not self._is_right(form.get("password", [""])[0].encode(), request):
-                return self.page(t("That is not the password."))
+                return self.page(wanted, t("That is not the password."))
         except ApiError as error:
-            return self.page(error.detail, error.status_code)
+            return self.page(wanted, error.detail, error.status_code)
         # Not a redirect, which gradio_client would take for a failure.
-        response = HTMLResponse('<!doctype html><meta http-equiv="refresh" content="0; url=/">')
+        onward = f'<meta http-equiv="refresh" content="0; url={_own_page(wanted)}">'
+        response = HTMLResponse(f"<!doctype html>{onward}")
         is_https = request.url.scheme == "https"
         response.set_cookie(_cookie_name(request), self._session, httponly=True, secure=is_https)
         return response
 
-    def page(self, problem: str = "", status: int = 401) -> Response:
+    def page(self, wanted: str, problem: str = "", status: int = 401) -> Response:
         texts = {
             "hint": t("Enter the password that was chosen or shown when RVC Studio started."),
             "label": t("Password"),
             "button": t("Log in"),
             "problem": problem,
+            "next": _own_page(wanted),
         }
         escaped = {name: escape(text) for name, text in texts.items()}
         page = _PAGE.format(language=current_language(), route=LOGIN_ROUTE, **escaped)
@@ -85,6 +91,11 @@ class Lock:
         if not (is_right := hmac.compare_digest(offered, self._password)):
             self._failures.append((client, now))
         return is_right
+
+
+def _own_page(path: str) -> str:
+    """A login leads to the page that was asked for, but never to another site."""
+    return path if _OWN_PAGE.fullmatch(path) and path != LOGIN_ROUTE else "/"
 
 
 def _cookie_name(connection: HTTPConnection) -> str:

@@ -13,6 +13,7 @@ _OS_CAUSES: dict[int | None, Message] = {
     errno.EROFS: message("Read-only file system"),
     errno.ENAMETOOLONG: message("File name too long"),
 }
+_BAD_PATHS = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.ELOOP)
 
 
 class RvcError(Exception):
@@ -107,6 +108,8 @@ def code_of(error: BaseException) -> str:
         return error.code
     if is_out_of_memory(error):
         return "out_of_memory"
+    if isinstance(error, OSError) and error.errno in _BAD_PATHS:
+        return SettingsError.code
     return "disk_full" if isinstance(error, OSError) and is_disk_full(error) else "internal"
 
 

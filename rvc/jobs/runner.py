@@ -14,7 +14,7 @@ from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 from rvc.jobs.placement import Placement
 from rvc.jobs.process import WorkerProcess
-from rvc.jobs.store import Job, load_jobs, prune
+from rvc.jobs.store import Job, SweepTimer, load_jobs, prune
 
 WARM_IDLE_SECONDS = 600
 _TICK_SECONDS = 0.1
@@ -31,6 +31,7 @@ class JobRunner:
         self._idle_seconds = idle_seconds
         self._max_waiting = max_waiting
         self._jobs = prune(load_jobs(workspace))
+        self._pruning = SweepTimer()
         self._waiting: dict[Job, tuple[Task, Placement]] = {}
         self._running = dict(self._left_running())
         self._workers: list[WorkerProcess] = []
@@ -60,7 +61,8 @@ class JobRunner:
             job = Job.create(self.workspace, task, from_page)
             if placement != wanted:
                 job.record(notice("The graphics card is busy training, so this runs on the CPU."))
-            self._jobs = prune([*self._jobs, job])
+            jobs = [*self._jobs, job]
+            self._jobs = prune(jobs) if self._pruning.is_due() else jobs
             self._waiting[job] = task, placement
             self._tick()
         return job

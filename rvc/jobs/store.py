@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 JOBS_KEPT = 100
 RESULTS_KEPT_SECONDS = 24 * 3600
 _LOG_TAIL_BYTES = 8000
+_SWEEP_EVERY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,19 @@ class Job:
         progress = Progress(*line["progress"])
         left = self._pace.seconds_left(progress, line["time"])
         return replace(heard, progress=progress, seconds_left=left)
+
+
+class SweepTimer:
+    """Looking for what has expired reads many files, so a busy server does it only so often."""
+
+    def __init__(self) -> None:
+        self._due_at = time.monotonic()
+
+    def is_due(self) -> bool:
+        if (now := time.monotonic()) < self._due_at:
+            return False
+        self._due_at = now + _SWEEP_EVERY_SECONDS
+        return True
 
 
 def load_jobs(workspace: Workspace) -> list[Job]:

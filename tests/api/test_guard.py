@@ -1,3 +1,4 @@
+import json
 import socket
 from urllib.parse import urlsplit
 
@@ -9,10 +10,15 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from rvc.cli import main
+from rvc.core.errors import OutsideWorkspaceError
+from rvc.core.events import silent
 from rvc.core.workspace import Workspace
+from rvc.train.experiment import Experiment
+from rvc.workflows.train_tasks import RunStage
+from rvc.workflows.training import Training
 from tests.support.app import running_app
 from tests.support.http import refusal, wav_bytes
-from tests.support.signals import tone, write_wav
+from tests.support.signals import speech, tone, write_wav
 
 CLIP = {"audio": ("take.wav", wav_bytes(tone(150, 0.3)))}
 
@@ -49,6 +55,14 @@ def test_elsewhere_everything_but_health_needs_the_password(server):
         assert browser.post(f"{server.url}/login", data={"password": "wrong"}).status_code == 401
         browser.post(f"{server.url}/login", data={"password": server.password})
         assert browser.get(route).status_code == 200
+
+
+def test_a_login_leads_back_to_the_page_but_never_to_another_site(server):
+    asked = httpx.get(f"{server.url}/api/v1/docs", headers={"Accept": "text/html"})
+    assert 'name="next" type="hidden" value="/api/v1/docs"' in asked.text
+    for wanted, reached in (("/api/v1/docs", "/api/v1/docs"), ("//other.example", "/")):
+        form = {"password": server.password, "next": wanted}
+        assert f'url={reached}"' in httpx.post(f"{server.url}/login", data=form).text
 
 
 def test_the_socket_needs_the_password_too(server):
@@ -103,6 +117,23 @@ def test_paths_stay_in_the_workspace(server, client, tmp_path):
         ("/separate", {"steps": tmp_path / "private.pth"}, "no separation model"),
     ):
         assert cause in refusal(client.post(route, data=as_text(fields), files=CLIP))[2]
+
+
+def test_only_an_experiments_own_dataset_may_lie_outside(workspace, tmp_path, monkeypatch):
+    dataset = write_wav(tmp_path / "takes/a.wav", speech(seconds=3)).parent
+    Training("anna").preprocess(dataset=dataset)
+    write_wav(dataset / "b.wav", speech()[50_000:100_000])
+    monkeypatch.setenv("RVC_CONFINED_TO", json.dumps([str(workspace.root.resolve())]))
+    anna, other = Experiment("anna", workspace), Experiment("other", workspace)
+    RunStage.of_experiment(anna, anna.settings, stage="preprocess").run(workspace, silent)
+    assert len(anna.manifest().used()) == 2 and Training("anna").settings.dataset == dataset
+    for experiment, changes in (
+        (other, {}),
+        (anna, {"dataset": tmp_path}),
+        (anna, {"pretrained_generator": dataset}),
+    ):
+        with pytest.raises(OutsideWorkspaceError):
+            RunStage.of_experiment(experiment, anna.settings.changed(**changes), stage="train")
 
 
 def test_a_large_upload_is_refused_before_it_is_sent(server, client):

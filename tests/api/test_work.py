@@ -74,6 +74,7 @@ def test_an_uploaded_index_is_used(client, server):
         ({"voice": "nobody"}, CLIP, 404, "not_found", "no voice called nobody"),
         ({"semitones": "99"}, CLIP, 422, "bad_request", "semitones cannot be '99'"),
         ({"semitone": "1"}, CLIP, 422, "bad_request", "no setting called semitone"),
+        ({"audio": "a" * 300}, {}, 422, "bad_request", "File name too long"),
         ({}, {}, 422, "bad_request", "audio is needed"),
         ({}, {"audio": ("../<b>.wav", b"text")}, 422, "bad_audio", "_b_.wav is not an audio"),
         ({"speaker": "5"}, CLIP, 422, "bad_request", "tiny has no speaker 5"),
@@ -95,6 +96,7 @@ def test_wrong_routes_are_structured_too_and_errors_follow_the_language(client):
     assert refusal(client.get("/convert"))[:2] == (405, "wrong_method")
     in_address = client.post("/convert?semitones=3", data=TINY, files=CLIP)
     assert "form fields" in refusal(in_address)[2]
+    assert "not as JSON" in refusal(client.post("/convert", json=TINY))[2]
     russian = refusal(client.get("/voices/nobody", headers={"Accept-Language": "ru"}))
     assert russian[1] == "not_found" and "nobody" in russian[2] and "голос" in russian[2].lower()
 

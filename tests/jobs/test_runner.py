@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -145,3 +146,10 @@ def test_old_jobs_are_pruned(tmp_path, monkeypatch):
     store.prune(jobs)
     kept = [job.id for job in store.load_jobs(Workspace(tmp_path))]
     assert kept == [jobs[0].id, jobs[3].id, jobs[4].id]
+
+
+def test_sweeping_is_due_at_first_and_then_once_a_minute(monkeypatch):
+    clock = iter([0, 0, 59, 61, 62])
+    monkeypatch.setattr(store, "time", SimpleNamespace(monotonic=clock.__next__))
+    timer = store.SweepTimer()
+    assert [timer.is_due() for _ in range(4)] == [True, False, True, False]
