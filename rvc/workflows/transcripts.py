@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field
 
@@ -45,13 +45,25 @@ class Transcripts(Record):
             and listing.is_file()
             and listing.stat().st_mtime > (folder / RECORD_NAME).stat().st_mtime
         ):
-            names = {str((folder / name).absolute()): name for name in record.clips}
-            for line in read_text(listing).splitlines():
-                for path, _, language, text in _readings(line):
-                    if path in names:
-                        record.correct(names[path], text, language)
-                        break
+            for number, line in enumerate(read_text(listing).splitlines(), start=1):
+                if not record._take(line) and any(name in line for name in record.clips):
+                    raise SettingsError(
+                        "Line {line} of {path} is not path|speaker|language|text. Correct it, or "
+                        "delete the file.",
+                        line=number,
+                        path=listing,
+                    )
         return record
+
+    def _take(self, line: str) -> bool:
+        """A clip is known by the end of its path, since the folder may have moved."""
+        for path, _, language, text in _readings(line):
+            parts = PureWindowsPath(path).parts  # which takes either slash
+            endings = ("/".join(parts[start:]) for start in range(len(parts)))
+            if name := next((each for each in endings if each in self.clips), None):
+                self.correct(name, text, language)
+                return True
+        return False
 
     def present(self, folder: Path) -> dict[str, Transcript]:
         """The clips that have not been deleted since."""
@@ -86,6 +98,9 @@ class Transcripts(Record):
 def _readings(line: str) -> Iterator[list[str]]:
     """Yield a line's four fields as they are written, and as a spreadsheet may have saved them."""
     rows = [line.split("|")]
+    with suppress(csv.Error):
+        # Quotes around a text may be the speaker's. Doubled inside it, they are a program's.
+        rows.insert(0 if '""' in line else 1, next(csv.reader([line], delimiter="|"), []))
     for separator in "\t;,":
         with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter=separator), [])

@@ -59,6 +59,9 @@ def test_an_unknown_language_is_refused(clips):
     [
         '{}|Ann|EN|Yes, "é".',
         '"{}|Ann|EN|Yes, ""é""."',
+        '{}|Ann|EN|"Yes, ""é""."',
+        '"{}"|"Ann"|"EN"|"Yes, ""é""."',
+        'D:\\moved\\a b.wav|Ann|EN|Yes, "é".',
         '{}\tAnn\ten\tYes, "é".\t\t',
         '{};Ann;EN;"Yes, ""é"".";',
         '{},Ann,EN,"Yes, ""é""."',
@@ -73,3 +76,12 @@ def test_a_list_that_went_through_a_spreadsheet_gives_its_corrections(tmp_path, 
     os.utime(tmp_path / "transcripts.json", (0, 0))
     corrected = Transcripts.of(tmp_path).clips[clip.name]
     assert (corrected.text, corrected.language) == ('Yes, "é".', "en")
+
+
+def test_a_line_that_cannot_be_read_is_named_and_not_overwritten(tmp_path):
+    (clip := tmp_path / "a.wav").touch()
+    listing = Transcripts(clips={clip.name: Transcript(audio="", text="No")}).save(tmp_path)
+    listing.write_text(f"My clips\n{clip}|Yes\n")
+    os.utime(tmp_path / "transcripts.json", (0, 0))
+    with pytest.raises(SettingsError, match=r"Line 2 of .*transcripts.list"):
+        Transcripts.of(tmp_path)
