@@ -46,7 +46,7 @@ class Transcripts(Record):
             and listing.stat().st_mtime > (folder / RECORD_NAME).stat().st_mtime
         ):
             for number, line in enumerate(read_text(listing).splitlines(), start=1):
-                if not record._take(line) and any(name in line for name in record.clips):
+                if not record._take(line, folder) and any(name in line for name in record.clips):
                     raise SettingsError(
                         "Line {line} of {path} is not path|speaker|language|text. Correct it, or "
                         "delete the file.",
@@ -55,14 +55,12 @@ class Transcripts(Record):
                     )
         return record
 
-    def _take(self, line: str) -> bool:
-        """A clip is known by the end of its path, since the folder may have moved."""
+    def _take(self, line: str, folder: Path) -> bool:
         for path, _, language, text in _readings(line):
-            parts = PureWindowsPath(path).parts  # which takes either slash
-            endings = ("/".join(parts[start:]) for start in range(len(parts)))
-            if name := next((each for each in endings if each in self.clips), None):
-                self.correct(name, text, language)
-                return True
+            for name in _names_for(path, folder):
+                if name in self.clips:
+                    self.correct(name, text, language)
+                    return True
         return False
 
     def present(self, folder: Path) -> dict[str, Transcript]:
@@ -95,6 +93,14 @@ class Transcripts(Record):
         return folder / LIST_NAME
 
 
+def _names_for(path: str, folder: Path) -> list[str]:
+    """If the folder has moved since the list was written, a clip is known by its path's end."""
+    if Path(path).is_relative_to(folder.absolute()):
+        return [Path(path).relative_to(folder.absolute()).as_posix()]
+    parts = PureWindowsPath(path).parts  # which takes either slash
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
 def _readings(line: str) -> Iterator[list[str]]:
     """Yield a line's four fields as they are written, and as a spreadsheet may have saved them."""
     rows = [line.split("|")]
@@ -105,7 +111,7 @@ def _readings(line: str) -> Iterator[list[str]]:
         with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter=separator), [])
             rows += [cells, separator.join(cells).split("|")]
-    for row in (row for row in rows if len(row) >= 4):
+    for row in (row for row in rows if len(row) >= 4 and not row[0].startswith('"')):
         yield [*(field.strip() for field in row[:3]), " ".join(row[3:])]
 
 

@@ -47,9 +47,9 @@ class Unpacker:
 
     def take(self, *files: Path | None) -> None:
         """Unpack those of the files that are in a zip, in place of the ones taken before."""
-        for file in self._unpacked.difference(files):
-            self._unpacked.remove(file)
-            file.unlink()
+        for earlier in self._unpacked.difference(files):
+            self._unpacked.remove(earlier)
+            earlier.unlink()
         for file in files:
             if file in self._members and file not in self._unpacked:
                 source, member = self._members[file]
