@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import binary_dilation, gaussian_filter1d
 from torch import Tensor
 
 from rvc.core.audio.spool import Samples
@@ -30,6 +30,7 @@ _RETRIEVED_SHARES = (0, 0.5, 1)
 _PROTECT_OFF = 0.5
 _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
+_DOUBTFUL_FRAMES = 3
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ class Performance:
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
         voiced = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
         f0_hz = self._unbroken(passage.f0_hz * voiced)
+        # Trackers lose a vowel's weak edges and run on into an "s", so the network decides both.
+        voiced = binary_dilation(voiced, iterations=_DOUBTFUL_FRAMES)
         envelope, breath = self._predict(passage, frames, f0_hz, voiced, settings)
-        # Trackers run on into an "s", where the network knows better. Half-voiced sounds hoarse.
+        # Half-voiced sounds hoarse.
         voiced &= breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)

@@ -14,7 +14,7 @@ from rvc.infer.live.contract import Window
 from rvc.infer.loading import load_renderer, load_voice
 from rvc.infer.pitch.signal_methods import praat
 from rvc.infer.runtime import Runtime
-from tests.support.signals import level_db, median_pitch_hz, speech
+from tests.support.signals import level_db, speech
 
 CLIP = speech()[8000:32_000]
 
@@ -34,6 +34,14 @@ def best_lag(found, wanted):
     return max(fits.items(), key=lambda each: each[1])
 
 
+def pitch_ratio(found, wanted):
+    """Frame by frame, since so young a voice leaves out frames, and that would move a median."""
+    found, wanted = praat(found), praat(wanted)
+    both = (found > 0) & (wanted > 0)
+    assert both.sum() > 20
+    return np.median(found[both] / wanted[both])
+
+
 @pytest.fixture(scope="module")
 def plain(voice):
     return convert(voice)
@@ -45,8 +53,7 @@ def test_it_follows_the_timing_level_and_pitch_of_the_input(voice, plain):
     assert fit > 0.6
     quiet_and_low = convert(voice, CLIP / 30, semitones=-7)
     assert level_db(quiet_and_low) == pytest.approx(level_db(CLIP / 30), abs=6)
-    ratio = median_pitch_hz(quiet_and_low, 16_000) / median_pitch_hz(plain, 16_000)
-    assert 12 * np.log2(ratio) == pytest.approx(-7, abs=0.7)
+    assert 12 * np.log2(pitch_ratio(quiet_and_low, CLIP)) == pytest.approx(-7, abs=0.3)
 
 
 def test_each_control_is_heard_and_nothing_else_varies(voice, plain):
@@ -78,8 +85,8 @@ def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice, plain):
     played = np.concatenate(blocks)
     assert best_lag(played, plain)[0] == stream.delay_frames <= 8
     assert best_lag(played, CLIP)[1] > 0.5
-    ratio = median_pitch_hz(played, 16_000) / median_pitch_hz(CLIP, 16_000)
-    assert ratio == pytest.approx(1.5, rel=0.05)
+    in_time = np.roll(played, -160 * stream.delay_frames)
+    assert pitch_ratio(in_time, CLIP) == pytest.approx(1.5, rel=0.02)
 
 
 def test_retrieval_finds_the_nearest_and_keeps_what_was_played():
