@@ -58,17 +58,8 @@ def dataset(home: Workspace, times: int) -> list[list[Any]]:
         noise = np.random.default_rng(number).normal(0, 1e-3, len(samples))
         write_wav(home.root / f"in/{number}.wav", samples + noise, 32_000)
     return [
-        [
-            "preprocess",
-            "me",
-            "--dataset",
-            home.root / "in",
-            "--sample-rate",
-            "32k",
-            "--version",
-            "v1",
-        ],
-        ["extract", "me", *QUICK],
+        ["preprocess", "me", "--dataset", home.root / "in", "--sample-rate", "32k"],
+        ["extract", "me", "--version", "v1", *QUICK],
         ["index", "me"],
     ]
 
