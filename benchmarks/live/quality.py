@@ -13,6 +13,7 @@ import rvc
 from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
 from benchmarks.quality.instant import Panel, Score, Trial, score_voice, table_row
 from benchmarks.quality.judges import RATE_HZ
+from benchmarks.quality.options import write_scores
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.folders import find_recordings
 from rvc.core.workspace import Workspace
@@ -45,6 +46,7 @@ def main() -> None:
     parser.add_argument("--clips", type=int, default=4, help="of each LibriSpeech speaker")
     parser.add_argument("--block-ms", type=int, default=80)
     parser.add_argument("--pitch-method", default="auto", help="of the live stream")
+    parser.add_argument("--json", type=Path, help="write every clip's scores here")
     options = parser.parse_args()
     longest = sorted(find_recordings(options.target), key=lambda path: -path.stat().st_size)
     target = Speaker(
@@ -62,6 +64,7 @@ def main() -> None:
         live += score_live(voice, trials, options.block_ms, options.pitch_method, panel)
     print("| | Similarity | Word errors | DNSMOS | Speed |\n|---|---|---|---|---|")
     print(table_row("Offline", offline), table_row("Live", live), sep="\n")
+    write_scores(options, {"offline": offline, "live": live})
 
 
 if __name__ == "__main__":
