@@ -11,11 +11,20 @@ from typing import Any
 
 def measure(arguments: list[Any], environment: Mapping[str, str] | None = None) -> dict[str, Any]:
     """Return the JSON that a Python command prints last, with its whole time and peak memory."""
-    start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, env={**os.environ, **(environment or {})}
+    # A child's peak starts at its parent's size, so a small process stands between the two.
+    between = subprocess.run(
+        [sys.executable, "-m", __name__, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        env={**os.environ, **(environment or {})},
     )
+    if between.returncode:
+        sys.exit(between.returncode)
+    return dict(json.loads(between.stdout))
+
+
+def _run(command: list[str]) -> dict[str, Any]:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
     assert process.stdout
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
@@ -25,3 +34,7 @@ def measure(arguments: list[Any], environment: Mapping[str, str] | None = None) 
     totals = {"whole_seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss * unit / 1e6}
     totals["cpu_seconds"] = usage.ru_utime + usage.ru_stime
     return {**json.loads(printed.splitlines()[-1]), **totals}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_run([sys.executable, *sys.argv[1:]])))
