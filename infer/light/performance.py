@@ -57,13 +57,16 @@ class Performance:
     def play(self, passage: Passage, frames: slice, settings: ConversionSettings) -> Samples:
         """Render `frames`. The rest of the passage is context, and some must follow them."""
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
-        voiced = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
-        f0_hz = self._unbroken(passage.f0_hz * voiced)
+        pitched = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
+        f0_hz = self._unbroken(passage.f0_hz * pitched)
         # Trackers lose a vowel's weak edges and run on into an "s", so the network decides both.
-        voiced = binary_dilation(voiced, iterations=_DOUBTFUL_FRAMES)
-        envelope, breath = self._predict(passage, frames, f0_hz, voiced, settings)
+        widened = binary_dilation(pitched, iterations=_DOUBTFUL_FRAMES)
+        voiced = pitched if settings.pitch_file else widened
+        mel = features.log_mel(passage.mel_power / passage.speech_power)[None]
+        units = self._retrieve(self._listen(passage.content, mel), frames, pitched, settings)
+        envelope, breath = self._speak(units, f0_hz, voiced, mel)
         # Half-voiced sounds hoarse.
-        voiced &= breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0
+        voiced = voiced & (breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0)
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)
         envelope = self._finish(envelope[frames], voicing[frames])
@@ -78,30 +81,25 @@ class Performance:
             return np.full(len(f0_hz), float(self._voice.network.pitch_limits_hz.mean()))
         return np.asarray(np.exp(gaussian_filter1d(np.log(fill_unvoiced(f0_hz)), 1)))
 
-    def _predict(
-        self,
-        passage: Passage,
-        frames: slice,
-        f0_hz: Track,
-        voiced: NDArray[np.bool_],
-        settings: ConversionSettings,
-    ) -> tuple[Bands, Bands]:
+    def _listen(self, content: Tensor, mel: Tensor) -> Tensor:
         network = self._voice.network
-        if passage.content.shape[1] != network.shape.content_width:
+        if content.shape[1] != network.shape.content_width:
             raise VoiceError(
                 "{name} does not fit its encoder, {encoder}. Restore the encoder that it was "
                 "trained with.",
                 name=self._voice.info.name,
                 encoder=self._voice.info.encoder,
             )
-        mel = features.log_mel(passage.mel_power / passage.speech_power)[None]
-        standard = network.standardise(passage.content[None], mel, self._live)
-        units = network.listen(network.hear(*standard, self._live))[0]
+        standard = network.standardise(content[None], mel, self._live)
+        return network.listen(network.hear(*standard, self._live))[0]
+
+    def _speak(
+        self, units: Tensor, f0_hz: Track, voiced: NDArray[np.bool_], mel: Tensor
+    ) -> tuple[Bands, Bands]:
         prosody = Prosody(
             torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), mel.logsumexp(-1)
         )
-        units = self._retrieve(units, frames, voiced, settings)
-        envelope, breath = network.speak(units[None], prosody)
+        envelope, breath = self._voice.network.speak(units[None], prosody)
         return envelope[0].numpy(), breath[0].numpy()
 
     def _retrieve(
