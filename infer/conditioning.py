@@ -8,7 +8,7 @@ from rvc.core.audio.spool import BLOCK_SAMPLES, Spool
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 
 INPUT_PEAK = 0.95
-_HIGH_PASS_HZ = 48
+HIGH_PASS_HZ = 48
 _FILTER_MEMORY_SAMPLES = CONTENT_RATE_HZ // 2  # its response has fallen by 400 dB by then
 _FILTER_EDGE_SAMPLES = 18
 
@@ -22,7 +22,7 @@ def condition(audio: Spool) -> Spool:
     from scipy import signal
 
     gain = INPUT_PEAK / max(audio.peak, INPUT_PEAK)
-    numerator, denominator = signal.butter(5, _HIGH_PASS_HZ, "high", fs=CONTENT_RATE_HZ)
+    numerator, denominator = signal.butter(5, HIGH_PASS_HZ, "high", fs=CONTENT_RATE_HZ)
     result = Spool(CONTENT_RATE_HZ)
     for start in range(0, len(audio), BLOCK_SAMPLES):
         first = max(start - _FILTER_MEMORY_SAMPLES, 0)

@@ -15,6 +15,8 @@ from rvc.core.voice_info import VoiceInfo
 from rvc.infer.live.contract import BlockRenderer
 from rvc.infer.pitch.track import Track
 
+_PROTECT_OFF = 0.5
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -45,3 +47,8 @@ class Renderer(Protocol):
 
     def open_stream(self, settings: LiveSettings, report: Report) -> BlockRenderer:
         """As `prepare`, for live use. Each call gives a fresh state."""
+
+
+def consonant_share(settings: ConversionSettings) -> float:
+    """How much of their retrieval instant and light voices keep in unvoiced frames."""
+    return (settings.protect / _PROTECT_OFF) ** 2

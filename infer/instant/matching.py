@@ -5,8 +5,8 @@ import torch
 from numpy.typing import NDArray
 from scipy.fft import dct
 
+from rvc.infer.frame_statistics import Weights, deviation, mean
 from rvc.infer.instant.features import Features
-from rvc.infer.instant.statistics import Weights, deviation, mean
 from rvc.infer.world import Bands
 
 _CEPSTRA = 20

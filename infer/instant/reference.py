@@ -11,10 +11,10 @@ from rvc.core.audio.resample import fit_length, resample
 from rvc.core.events import Progress, Report
 from rvc.infer import world
 from rvc.infer.content import ContentEncoder
+from rvc.infer.frame_statistics import deviation, mean, speech_weights
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc.infer.instant.features import Features, encode_windows
 from rvc.infer.instant.matching import content_keys
-from rvc.infer.instant.statistics import deviation, mean, speech_weights
 from rvc.infer.instant.voice_file import Speech
 from rvc.infer.world import Bands
 

@@ -11,17 +11,17 @@ from rvc.core.events import Report, notice
 from rvc.core.settings import ConversionSettings
 from rvc.infer import world
 from rvc.infer.content import ContentEncoder
+from rvc.infer.frame_statistics import Weights, speech_weights
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc.infer.instant.cache import load_reference
 from rvc.infer.instant.features import Features, encode_windows, matching_layer
-from rvc.infer.instant.statistics import Weights, speech_weights
 from rvc.infer.instant.streaming import InstantBlocks
 from rvc.infer.instant.timbre import Blend, Source, Timbre
 from rvc.infer.instant.voice_file import VoiceFile
 from rvc.infer.live.contract import BlockRenderer
 from rvc.infer.live.encoder import StreamingEncoder
 from rvc.infer.pitch.track import Track
-from rvc.infer.rendering import Render, Renderer, Segment
+from rvc.infer.rendering import Render, Renderer, Segment, consonant_share
 from rvc.infer.runtime import Runtime
 from rvc.infer.world import Bands
 
@@ -31,7 +31,6 @@ _ENCODER_SHARE_OF_WORK = 0.8
 # The default index rate lands where likeness and clarity balance best.
 _INDEX_RATES = (0, 0.75, 1)
 _MATCHED_SHARES = (0, 0.45, 1)
-_PROTECT_OFF = 0.5
 
 _RESAMPLER_EDGE_HZ = 7500
 _NARROWEST_HZ = 3000
@@ -137,7 +136,7 @@ def _source(envelope: Bands, features: Features, f0_hz: Track, weights: Weights)
 
 def _blend(settings: ConversionSettings) -> Blend:
     share = float(np.interp(settings.index_rate, _INDEX_RATES, _MATCHED_SHARES))
-    return Blend(share, share * (settings.protect / _PROTECT_OFF) ** 2, settings.neighbours)
+    return Blend(share, share * consonant_share(settings), settings.neighbours)
 
 
 def _shift_formants(envelope: Bands, semitones: float) -> Bands:

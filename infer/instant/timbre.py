@@ -7,10 +7,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from rvc.infer import world
-from rvc.infer.instant.features import Features
-from rvc.infer.instant.matching import Matcher, cepstra, content_keys, shape_keys
-from rvc.infer.instant.reference import Reference
-from rvc.infer.instant.statistics import (
+from rvc.infer.frame_statistics import (
     Gaussian,
     Weights,
     deviation,
@@ -18,6 +15,9 @@ from rvc.infer.instant.statistics import (
     speech_weights,
     transport,
 )
+from rvc.infer.instant.features import Features
+from rvc.infer.instant.matching import Matcher, cepstra, content_keys, shape_keys
+from rvc.infer.instant.reference import Reference
 from rvc.infer.world import Bands
 
 _TRACT_RATIOS = np.exp(np.linspace(-0.27, 0.27, 19))

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.infer import world
-from rvc.infer.instant.statistics import Gaussian, Weights, transport
+from rvc.infer.frame_statistics import Gaussian, Weights, transport
 from rvc.infer.world import Bands
 
 # In natural-log power, where 1 is 4.3 dB and 0 is the level of the speech.

@@ -19,6 +19,7 @@ from rvc.infer.light.retrieval import Retrieval
 from rvc.infer.light.synthesis import Synthesis
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.pitch.track import Track, fill_unvoiced
+from rvc.infer.rendering import consonant_share
 from rvc.infer.world import Bands
 
 # Live, each half of the network goes over all it can see again. Retrieval keeps the units between.
@@ -27,7 +28,6 @@ PAST_VECTORS = max(Network.LISTENING_VECTORS, Network.SPEAKING_FRAMES // 2)
 # The default index rate lands where likeness and clarity balance best.
 _INDEX_RATES = (0, 0.75, 1)
 _RETRIEVED_SHARES = (0, 0.5, 1)
-_PROTECT_OFF = 0.5
 _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
 _DOUBTFUL_FRAMES = 3
@@ -108,8 +108,7 @@ class Performance:
         kept = slice(frames.start // 2, frames.stop // 2)
         units, nearest = self._retrieval(units, kept, settings.neighbours)
         share = float(np.interp(settings.index_rate, _INDEX_RATES, _RETRIEVED_SHARES))
-        in_consonants = (settings.protect / _PROTECT_OFF) ** 2
-        shares = share * np.where(voiced, 1, in_consonants).reshape(-1, 2).mean(axis=1)
+        shares = share * np.where(voiced, 1, consonant_share(settings)).reshape(-1, 2).mean(axis=1)
         return torch.lerp(units, nearest, torch.tensor(shares[:, None]).float())
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from rvc.infer.live.linear import linear_map
+from rvc.infer.nets.few_rows import linear_map
 
 _BLOCK_VECTORS = 128
 

@@ -16,8 +16,8 @@ from rvc.infer.light.performance import PAST_VECTORS, Passage, Performance
 from rvc.infer.light.voice_file import VoiceFile
 from rvc.infer.live.contract import Window
 from rvc.infer.live.encoder import StreamingEncoder
-from rvc.infer.live.linear import suit_to_few_rows
 from rvc.infer.live.threads import sparing_a_core
+from rvc.infer.nets.few_rows import suit_to_few_rows
 
 _LOOK_AHEAD_VECTORS = 2
 _LEVEL_MEMORY_FRAMES = 1000

@@ -13,7 +13,7 @@ from torch import Tensor
 from rvc.core.checkpoints import check_not_newer, damaged, load_checkpoint, safetensors_metadata
 from rvc.core.files import atomic_write
 from rvc.core.voice_info import PitchRange, VoiceInfo
-from rvc.infer.instant.statistics import Gaussian
+from rvc.infer.frame_statistics import Gaussian
 from rvc.infer.light.network import Network, Shape
 from rvc.infer.loading import KIND_KEY
 from rvc.infer.nets.state import check_fits, missing_tensor

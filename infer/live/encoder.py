@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from rvc.core.audio.spool import Samples
 from rvc.infer.content import ContentEncoder
+from rvc.infer.content_layers import project, transform
 from rvc.infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
-from rvc.infer.live.layers import project, transform
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
 _OVERLAP_SAMPLES = CONTENT_WINDOW_SAMPLES - CONTENT_HOP_SAMPLES

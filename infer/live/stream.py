@@ -10,6 +10,7 @@ from rvc.core.audio.spool import Samples
 from rvc.core.errors import AudioError, SettingsError, VoiceError
 from rvc.core.events import Report, silent
 from rvc.core.live_settings import ADJUSTABLE, LiveSettings
+from rvc.infer.conditioning import HIGH_PASS_HZ
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc.infer.live.contract import Window
 from rvc.infer.live.joining import crossfade
@@ -56,7 +57,7 @@ class Stream:
         self._to_content = BlockResampler(input_rate, CONTENT_RATE_HZ)
         self._to_output = BlockResampler(self._voice.sample_rate, output_rate)
         self._dry_to_output = BlockResampler(input_rate, output_rate)
-        self._high_pass = signal.butter(5, 48, "high", fs=CONTENT_RATE_HZ, output="sos")
+        self._high_pass = signal.butter(5, HIGH_PASS_HZ, "high", fs=CONTENT_RATE_HZ, output="sos")
         self._filter_state = np.zeros((len(self._high_pass), 2))
         self._waiting = np.zeros(0, np.float32)
         self._audio = np.zeros(_WINDOW_FRAMES * FRAME_SAMPLES, np.float32)

@@ -9,13 +9,12 @@ ADJUSTABLE = frozenset(
     "semitones auto_pitch formant_shift index_rate neighbours protect envelope_mix noise_scale "
     "gate_db bypass".split()
 )
-GATE_OFF_DB = -90
 
 
 class LiveSettings(ConversionSettings):
     gate_db: float = Field(
         default=-60,
-        ge=GATE_OFF_DB,
+        ge=-90,
         le=0,
         title="Noise gate",
         description="In dB. Quieter sound is muted: raise it until the room's noise stops.",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rvc.infer import world
-from rvc.infer.instant.statistics import Gaussian, transport
+from rvc.infer.frame_statistics import Gaussian, transport
 from rvc.infer.instant.voice_file import SAMPLE_RATES
 from tests.support.signals import level_db, median_pitch_hz, tone
 

@@ -4,7 +4,7 @@ import torch
 from scipy import signal
 
 from rvc.infer import world
-from rvc.infer.instant.statistics import Gaussian
+from rvc.infer.frame_statistics import Gaussian
 from rvc.infer.light.finish import Finish
 from rvc.infer.light.synthesis import Synthesis
 from rvc.infer.light.vocoder import Vocoder

@@ -13,9 +13,9 @@ from torch.nn import functional as F
 
 from rvc.core.audio.spool import Samples
 from rvc.infer.content import ContentEncoder
+from rvc.infer.content_layers import transform
 from rvc.infer.light import features
 from rvc.infer.light.features import LAYERS, MEL_BANDS
-from rvc.infer.live.layers import transform
 from rvc.train.light.disguise import disguise
 
 DISGUISES = 2

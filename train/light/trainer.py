@@ -15,8 +15,8 @@ from rvc.core.audio.spool import Samples
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
 from rvc.core.voice_info import PitchRange
+from rvc.infer.frame_statistics import Gaussian
 from rvc.infer.frames import FRAMES_PER_SECOND
-from rvc.infer.instant.statistics import Gaussian
 from rvc.infer.light.features import ENCODER, LAYERS
 from rvc.infer.light.finish import vowel_weights
 from rvc.infer.light.network import Prosody, Shape

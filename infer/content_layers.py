@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rvc.infer.content import ContentEncoder
-from rvc.infer.live.linear import for_few_rows, for_few_steps
+from rvc.infer.nets.few_rows import for_few_rows, for_few_steps
 
 # Takes (..., heads, vectors, width) queries, and the keys stacked on the values.
 Attend = Callable[[Tensor, Tensor], Tensor]
