@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -33,6 +34,8 @@ from rvc.infer.pitch.track import Track
 from rvc.infer.rendering import Renderer, Segment
 from rvc.infer.runtime import Runtime
 
+_Settings = TypeVar("_Settings", bound=ConversionSettings)
+
 _TF32_AT_FIRST = torch.backends.cudnn.allow_tf32
 _exact_runs: set[object] = set()
 
@@ -58,12 +61,7 @@ class Pipeline:
         chunking: Chunking = Chunking(),  # noqa: B008 - frozen
     ) -> None:
         self.voice, self.chunking = renderer.info, chunking
-        # The original's README asks for speaker 1, and so do the scripts that grew from it.
-        if settings.speaker and self.voice.speakers == 1:
-            report(notice("{name} has one speaker, so that one is used.", name=self.voice.name))
-            settings = settings.changed(speaker=0)
-        self.settings = settings
-        check_speaker(self.voice, settings.speaker)
+        self.settings = settings = with_known_speaker(settings, self.voice, report)
         self._device = runtime.device
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
         self._lap_began = 0.0
@@ -186,11 +184,16 @@ def _without_tf32(run: object) -> Iterator[None]:
         torch.backends.cudnn.allow_tf32 = _TF32_AT_FIRST and not _exact_runs
 
 
-def check_speaker(voice: VoiceInfo, speaker: int) -> None:
-    if speaker >= voice.speakers:
+def with_known_speaker(settings: _Settings, voice: VoiceInfo, report: Report) -> _Settings:
+    # The original's README asks for speaker 1, and so do the scripts that grew from it.
+    if settings.speaker and voice.speakers == 1:
+        report(notice("{name} has one speaker, so that one is used.", name=voice.name))
+        return settings.changed(speaker=0)
+    if settings.speaker >= voice.speakers:
         raise SettingsError(
             "{name} has no speaker {speaker}. Choose one from 0 to {last}.",
             name=voice.name,
-            speaker=speaker,
+            speaker=settings.speaker,
             last=voice.speakers - 1,
         )
+    return settings

@@ -100,7 +100,7 @@ def _typical(measured: dict[str, Measures], field: str) -> float:
 
 def _findings(measured: dict[str, Measures], bandwidth_hz: float, rate: str) -> Iterator[Message]:
     yield message(
-        "The sound reaches up to {khz} kHz, so the sample rate to choose is {rate}.",
+        "The sound reaches up to {khz} kHz, so an RVC voice should have the sample rate {rate}.",
         khz=f"{bandwidth_hz / 1000:.1f}",
         rate=rate,
     )

@@ -226,9 +226,10 @@ class Run:
         position = self.position
         if self._share_done == 1:
             self._tell(
-                notice(
-                    "It is already trained to epoch {epoch}. Raise the epochs or the time limit "
-                    "to train further.",
+                notice("Its time is used up. Raise the time limit to train further.")
+                if position.epochs_done < self.settings.epochs
+                else notice(
+                    "It is already trained to epoch {epoch}. Raise the epochs to train further.",
                     epoch=position.last_epoch,
                 )
             )

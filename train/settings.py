@@ -85,7 +85,7 @@ class TrainingSettings(Settings):
     )  # fmt: skip
     minutes: float = Field(
         default=0, ge=0, title="Time limit",
-        description="In minutes of training, in all. Ends before the last epoch; 0 is no limit.",
+        description="In minutes of training, in all. Raise it later to go on; 0 is no limit.",
     )  # fmt: skip
     batch_size: int = Field(
         default=0, ge=0, le=128, title="Batch size",

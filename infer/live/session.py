@@ -41,6 +41,7 @@ class _Opened:
     stream: Stream
     steps: int
     name: str
+    kind: str
 
 
 class Session:
@@ -70,7 +71,7 @@ class Session:
         self._arrived = threading.Condition()
         self._backlog, self._fed = np.zeros(0, np.float32), 0
         self._primed = 0
-        self._has_gap = False
+        self._has_gap = self._has_complained = False
 
     @property
     def block_seconds(self) -> float:
@@ -113,12 +114,8 @@ class Session:
             position, had_gap, self._has_gap = self._fed - len(self._backlog), self._has_gap, False
             block, self._backlog = self._backlog[:size], self._backlog[size:]
         started = time.perf_counter()
-        if had_gap and self.dropped_blocks >= _DROPS_BEFORE_NOTICE:
-            self._report(
-                notice(
-                    "This computer is not keeping up. Close other programs, or use a light voice."
-                )
-            )
+        if had_gap:
+            self._complain()
         samples = self._switched(self._push(self._playing.stream, block), block)
         if self.recording is not None:
             self.recording.append(samples)
@@ -141,6 +138,19 @@ class Session:
     @property
     def _block_samples(self) -> int:
         return round(self.block_seconds * self._rates[0])
+
+    def _complain(self) -> None:
+        """Once, so that it does not cover other news."""
+        if self._has_complained or self.dropped_blocks < _DROPS_BEFORE_NOTICE:
+            return
+        self._has_complained = True
+        self._report(
+            notice("This computer is not keeping up. Close other programs, or use longer blocks.")
+            if self._playing.kind == "light"
+            else notice(
+                "This computer is not keeping up. Close other programs, or use a light voice."
+            )
+        )
 
     def _push(self, stream: Stream, block: Samples) -> Samples:
         wanted = self._wanted[1]
@@ -188,7 +198,7 @@ class Session:
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), renderer.info.name, self._report)
             steps = self._measured[like]
-        return _Opened(fresh(), steps, renderer.info.name)
+        return _Opened(fresh(), steps, renderer.info.name, renderer.info.kind)
 
 
 def _db(samples: Samples) -> float:

@@ -18,7 +18,7 @@ from rvc.infer.live.levels import Leveller
 from rvc.infer.live.pitch import AutomaticPitch, newest_pitch
 from rvc.infer.live.resampling import BlockResampler
 from rvc.infer.nets.compact import store_widely
-from rvc.infer.pipeline import check_speaker
+from rvc.infer.pipeline import with_known_speaker
 from rvc.infer.pitch.methods import PitchTracker, load_tracker
 from rvc.infer.pitch.rmvpe import RmvpeTracker
 from rvc.infer.pitch.track import transpose
@@ -47,9 +47,9 @@ class Stream:
             check_rate(rate)
         if settings.pitch_file:
             raise SettingsError("A pitch file cannot be used live. Leave it out.")
+        settings = with_known_speaker(settings, renderer.info, report)
         self.input_rate, self.output_rate, self.settings = input_rate, output_rate, settings
         self._voice = renderer.info
-        check_speaker(self._voice, settings.speaker)
         self._render = renderer.open_stream(settings, report)
         self._tracker = (
             _load_live_tracker(runtime, settings, report) if self._voice.uses_pitch else None

@@ -51,7 +51,8 @@ def choose_semitones(
     automatic = semitones_into_range(f0_hz, voice.pitch_range, settings.auto_pitch)
     if settings.auto_pitch != "off":
         return settings.semitones + automatic
-    if not settings.semitones and abs(automatic) >= _FAR_FROM_RANGE_SEMITONES:
+    is_chosen = settings.semitones or settings.pitch_file
+    if not is_chosen and abs(automatic) >= _FAR_FROM_RANGE_SEMITONES:
         report(
             notice(
                 "This recording lies far from the range of {name}. For a closer likeness, turn "

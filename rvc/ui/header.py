@@ -10,6 +10,12 @@ _SWITCH = """
 document.documentElement.lang = props.language;
 element.addEventListener("change", (event) => location.assign(`/?language=${event.target.value}`));
 """
+# Gradio opens a dropdown at any key, and so leaves it open behind someone who tabs past.
+_TAB_PAST_LISTS = """
+addEventListener("keydown", (event) => {
+  if (event.key === "Tab" && event.target.role === "combobox") event.stopPropagation();
+}, true);
+"""
 
 
 def add_header() -> None:
@@ -25,6 +31,6 @@ def add_header() -> None:
           <span><small>{text(caution)}</small>
             <select id="language" aria-label="{text(t("Language"))}">{options}</select></span>
         </header>""",
-        js_on_load=_SWITCH,
+        js_on_load=_SWITCH + _TAB_PAST_LISTS,
         language=language,
     )

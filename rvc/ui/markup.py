@@ -13,7 +13,7 @@ def text(content: object) -> str:
 
 
 def paragraph(content: str, tone: Tone = "hint") -> str:
-    role = ' role="alert"' if tone == "error" else ""
+    role = {"error": ' role="alert"', "success": ' role="status"'}.get(tone, "")
     return f'<p class="rvc-{tone}"{role}>{text(content)}</p>'
 
 

@@ -30,14 +30,15 @@ class Studio:
         self.restored: Any
         self._remembered: dict[str, Any] = {}
         self._pickers: list[gr.Dropdown] = []
+        self._takes_new_voices: list[bool] = []
         self._when_built: list[Callable[[], object]] = []
 
     def path(self, typed: str) -> Path:
         """As in the API, a path counts from the workspace, wherever the app was started."""
         return typed_path(typed, self.workspace.root)
 
-    def voice_picker(self, **options: Any) -> gr.Dropdown:
-        """Make a list of the voices that stays current."""
+    def voice_picker(self, takes_new_voices: bool = True, **options: Any) -> gr.Dropdown:
+        """Make a list of the voices that stays current, and by default picks one that is added."""
         names = list(list_voices(self.workspace))
         options.setdefault("label", t("Voice"))
         # The server checks the choice itself: the list may be newer than this page's copy.
@@ -45,6 +46,7 @@ class Studio:
             names, value=names[0], interactive=True, allow_custom_value=True, **options
         )
         self._pickers.append(picker)
+        self._takes_new_voices.append(takes_new_voices)
         self._remembered[options["elem_id"]] = picker
         return picker
 
@@ -78,13 +80,16 @@ class Studio:
 
     def _refreshed(self, news: tuple[str | None, str] | None, *chosen: str) -> list[Any]:
         names = list(list_voices(self.workspace))
-        if news and news[0] in names:
-            return [gr.update(choices=names, value=news[0]) for _ in chosen]
-        # A choice that still exists is not sent back: the user may have made another meanwhile.
-        return [
-            gr.update(choices=names, **({} if name in names else {"value": names[0]}))
-            for name in chosen
-        ]
+        new = news[0] if news and news[0] in names else None
+
+        def choice(name: str, takes_new: bool) -> dict[str, str]:
+            if new and (takes_new or name not in names):
+                return {"value": new}
+            # A choice that still exists is not sent back: the user may have made another meanwhile.
+            return {} if name in names else {"value": names[0]}
+
+        pairs = zip(chosen, self._takes_new_voices, strict=True)
+        return [gr.update(choices=names, **choice(*pair)) for pair in pairs]
 
 
 def voice_news(select: str | None = None) -> tuple[str | None, str]:

@@ -10,6 +10,7 @@ from rvc.core.task import Task
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_library import find_voice
 from rvc.core.workspace import Workspace
+from rvc.workflows.voice_tools import check_is_rvc
 
 
 class ExportOnnx(Task):
@@ -25,13 +26,14 @@ class ExportOnnx(Task):
         path = find_voice(self.voice, workspace)
         if self.output.suffix.lower() != ".onnx":
             raise SettingsError("End the name {name} in .onnx.", name=self.output.name)
+        check_is_rvc(path)
         report(Progress("Loading the voice"))
         from rvc.infer.classic.voice_file import VoiceFile
         from rvc.infer.loading import load_voice
         from rvc.infer.onnx.export import export_voice
 
         info = load_voice(path, device="cpu", workspace=workspace).info
-        if info.kind != "rvc" or path.suffix.lower() == ".onnx":
+        if path.suffix.lower() == ".onnx":
             raise VoiceError(
                 "{name} cannot be exported: only RVC voices in .pth or .safetensors files can. "
                 "Train one, or add one that you downloaded.",

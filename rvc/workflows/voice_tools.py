@@ -184,11 +184,19 @@ class MergeVoices(VoiceTool):
         return merge_voices(*voices, ratio=self.ratio, workspace=workspace)
 
 
+def check_is_rvc(path: Path) -> None:
+    if not is_rvc_voice(path):
+        raise VoiceError(
+            "{name} is an instant or a light voice, and only an RVC voice will do here. Choose one "
+            "that you downloaded, or train one of that kind.",
+            name=path.stem,
+        )
+
+
 def read_rvc_voice(path: Path) -> VoiceFile:
     from rvc.infer.classic.voice_file import VoiceFile
 
-    if not is_rvc_voice(path):
-        raise VoiceError("{name} is not an RVC voice, and only those will do here.", name=path.stem)
+    check_is_rvc(path)
     voice = VoiceFile.read(path)
     voice.build(path.name)  # refuses missing and broken weights
     return voice

@@ -85,8 +85,14 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     page.locator("#import-add").click()
     expect(status).to_contain_text("is outside the workspace")
 
+    open_tab(page, "Live")
+    expect(page.locator("#live-voice input")).to_have_value("demo")  # It may be in a call.
     open_tab(page, "Convert")
     expect(page.locator("#convert-voice input")).to_have_value("ann")
+    page.locator("#convert-voice input").focus()
+    expect(page.get_by_role("listbox")).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("listbox")).to_have_count(0)
     page.get_by_role("button", name="Advanced").first.click()
     transpose = page.get_by_label("number input for Transpose").first
     transpose.fill("7")

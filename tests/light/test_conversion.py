@@ -62,6 +62,22 @@ def test_each_control_is_heard_and_nothing_else_varies(voice, plain):
         assert np.abs(convert(voice, **change) - plain).max() > 1e-4, change
 
 
+def test_a_pitch_file_keeps_its_gaps(voice, tmp_path):
+    def sung(gap):
+        rows = (f"{frame / 100},{0 if frame in gap else 600}" for frame in range(151))
+        (path := tmp_path / "pitch.csv").write_text("\n".join(rows))
+        return praat(convert(voice, pitch_file=path))
+
+    whole = sung(())
+    start = int(np.convolve(whole > 0, np.ones(12), "valid").argmax()) + 3
+    assert whole[start : start + 6].all()
+    assert not sung(range(start, start + 6))[start + 2 : start + 4].any()
+
+
+def test_a_speaker_that_it_lacks_is_forgiven_live_too(voice):
+    assert voice.stream(16_000, speaker=2).settings.speaker == 0
+
+
 @pytest.mark.parametrize(
     "samples", [CLIP[4000:4100], np.random.default_rng(0).normal(0, 0.1, 5000)]
 )

@@ -44,7 +44,7 @@ def test_under_load_the_backlog_is_bounded_and_the_delay_recovers(tiny_home):
     assert usual == pytest.approx(0.2 + 0.05 + 0.06, abs=0.02)
     assert np.nanmax(delays[100:]) < 1.6 and delays[-1] <= usual + 0.06
     assert session.dropped_blocks >= 10 and playout.dropouts >= 5
-    assert "light voice" in str([str(event) for event in events if isinstance(event, Notice)])
+    assert str([str(each) for each in events if isinstance(each, Notice)]).count("light voice") == 1
 
 
 def test_a_steady_stream_plays_without_a_dropout_and_a_gap_does_not_click():

@@ -1,7 +1,8 @@
 // The Live tab's own controls. Gradio runs this with `element` and `props` in scope.
 const part = (name) => element.querySelector(`[data-part="${name}"]`);
 const words = JSON.parse(part("panel").dataset.words);
-const SEND_LIMIT_BYTES = 200_000; // about a second; beyond it the connection is too slow
+const SEND_LIMIT_BYTES = 200_000; // about a second
+const CLOGGED_MS = 10_000;
 let choice = {};
 let live = null;
 
@@ -55,14 +56,24 @@ async function chooseOutput({ context, volume }) {
   volume.gain.setTargetAtTime(1, context.currentTime, 0.005);
 }
 
+// A page that stalls sends its packets all at once afterwards, so only a lasting jam ends a session.
+function sendAudio(session, samples) {
+  const { socket } = session;
+  if (socket.readyState !== WebSocket.OPEN) return;
+  if (socket.bufferedAmount < SEND_LIMIT_BYTES / 2) session.cloggedAt = null;
+  if (socket.bufferedAmount <= SEND_LIMIT_BYTES) return socket.send(samples);
+  session.unsent += samples.length;
+  session.cloggedAt ??= performance.now();
+  if (performance.now() - session.cloggedAt > CLOGGED_MS) stop(words.slow);
+}
+
 function beginAudio(session) {
-  const { context, socket } = session;
+  const { context } = session;
   const options = { outputChannelCount: [1], channelCount: 1, channelCountMode: "explicit" };
   session.node = new AudioWorkletNode(context, "rvc-live", options);
   session.microphone.fader.connect(session.node).connect(session.volume);
   session.node.port.onmessage = ({ data }) => {
-    if (data.audio && socket.bufferedAmount > SEND_LIMIT_BYTES) stop(words.slow);
-    else if (data.audio && socket.readyState === WebSocket.OPEN) socket.send(data.audio);
+    if (data.audio) sendAudio(session, data.audio);
     if (data.dropouts) part("dropouts").textContent = data.dropouts;
     if (data.delay) {
       const microphone = session.microphone.stream.getTracks()[0].getSettings().latency ?? 0;
@@ -75,7 +86,10 @@ function beginAudio(session) {
 }
 
 function receive(session, data) {
-  if (typeof data !== "string") return session.node?.port.postMessage(data, [data]);
+  if (typeof data !== "string") {
+    new Float64Array(data, 0, 1)[0] += session.unsent; // The server counts only what reached it.
+    return session.node?.port.postMessage(data, [data]);
+  }
   const message = JSON.parse(data);
   if (message.type === "ready") beginAudio(session);
   else if (message.type === "error") stop(message.text);
@@ -94,10 +108,9 @@ function receive(session, data) {
 async function start() {
   if (!navigator.mediaDevices) return say(words.insecure, "error");
   const context = new AudioContext({ sampleRate: 48000, latencyHint: "interactive" });
-  const session = (live = { context, volume: new GainNode(context) });
+  const session = (live = { context, volume: new GainNode(context), unsent: 0 });
   session.volume.connect(context.destination);
   part("start").textContent = words.stop;
-  part("notice").hidden = true;
   part("dropouts").textContent = 0;
   say(words.starting);
   await context.audioWorklet.addModule(URL.createObjectURL(new Blob([props.worklet], { type: "text/javascript" })));
@@ -130,6 +143,8 @@ function stop(problem) {
   part("start").textContent = words.start;
   part("record").disabled = true;
   part("input-level").value = part("output-level").value = -60;
+  part("delay").textContent = part("load").textContent = "–";
+  part("notice").hidden = true;
   say(problem ?? words.stopped, problem ? "error" : "hint");
 }
 

@@ -20,7 +20,7 @@ _SCRIPTS = Path(__file__).parent.parent / "live"
 def build(studio: Studio) -> None:
     with gr.Tab(t("Live"), id="live"), gr.Row():
         with gr.Column():
-            voice = studio.voice_picker(elem_id="live-voice")
+            voice = studio.voice_picker(takes_new_voices=False, elem_id="live-voice")
             gr.HTML(
                 _panel(),
                 js_on_load=(_SCRIPTS / "panel.js").read_text(encoding="utf-8"),
@@ -87,7 +87,7 @@ def _panel() -> str:
       <button data-part="start">{text(words["start"])}</button>
       <button data-part="record" disabled>{text(words["record"])}</button>
       <p data-part="status" role="status" class="rvc-hint">{text(words["stopped"])}</p>
-      <p data-part="notice" class="rvc-notice" hidden></p>
+      <p data-part="notice" role="status" class="rvc-notice" hidden></p>
       <dl>
         <div><dt>{text(t("Delay"))}</dt><dd data-part="delay">–</dd></div>
         <div><dt>{text(t("Dropouts"))}</dt><dd data-part="dropouts">–</dd></div>

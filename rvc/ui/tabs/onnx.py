@@ -14,6 +14,7 @@ from rvc.ui.job_panel import JobPanel
 from rvc.ui.markup import paragraph
 from rvc.ui.studio import Studio, voice_news
 from rvc.workflows.export_onnx import ExportOnnx
+from rvc.workflows.voice_tools import check_is_rvc
 
 ORDER = 90
 
@@ -40,10 +41,10 @@ def build(studio: Studio) -> None:
 
     def make_task(values: Inputs) -> ExportOnnx:
         workspace = studio.workspace
-        name = find_voice(values[voice] or "", workspace).stem
+        check_is_rvc(path := find_voice(values[voice] or "", workspace))
         return ExportOnnx.of(
             voice=values[voice],
-            output=reserve_path(workspace.weights / f"{name}-onnx.onnx"),
+            output=reserve_path(workspace.weights / f"{path.stem}-onnx.onnx"),
             base_models=workspace.output / "onnx" if values[with_base] else None,
         )
 
