@@ -30,7 +30,10 @@ _INDEX_RATES = (0, 0.75, 1)
 _RETRIEVED_SHARES = (0, 0.5, 1)
 _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
-_DOUBTFUL_FRAMES = 3
+_EDGE_FRAMES = 3
+_QUIETEST_EDGE = -3  # in natural-log power; voicing quieter frames makes the background hum
+_SHARPENING = 0.3
+_SHARPENING_FRAMES = 1.5
 
 
 @dataclass(frozen=True)
@@ -59,17 +62,16 @@ class Performance:
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
         pitched = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
         f0_hz = self._unbroken(passage.f0_hz * pitched)
-        # Trackers lose a vowel's weak edges and run on into an "s", so the network decides both.
-        widened = binary_dilation(pitched, iterations=_DOUBTFUL_FRAMES)
-        voiced = pitched if settings.pitch_file else widened
         mel = features.log_mel(passage.mel_power / passage.speech_power)[None]
+        # Trackers lose a vowel's edges and run on into an "s", so the network decides both.
+        voiced = pitched if settings.pitch_file else _with_loud_edges(pitched, mel[0])
         units = self._retrieve(self._listen(passage.content, mel), frames, pitched, settings)
         envelope, breath = self._speak(units, f0_hz, voiced, mel)
         # Half-voiced sounds hoarse.
         voiced = voiced & (breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0)
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)
-        envelope = self._finish(envelope[frames], voicing[frames])
+        envelope = self._finish(_sharpened(envelope)[frames], voicing[frames])
         if settings.formant_shift:
             envelope = _shift_formants(envelope, settings.formant_shift)
         envelope += np.log(passage.speech_power, dtype=np.float32)
@@ -110,6 +112,17 @@ class Performance:
         share = float(np.interp(settings.index_rate, _INDEX_RATES, _RETRIEVED_SHARES))
         shares = share * np.where(voiced, 1, consonant_share(settings)).reshape(-1, 2).mean(axis=1)
         return torch.lerp(units, nearest, torch.tensor(shares[:, None]).float())
+
+
+def _with_loud_edges(pitched: NDArray[np.bool_], mel: Tensor) -> NDArray[np.bool_]:
+    is_loud = mel.logsumexp(-1).numpy() > _QUIETEST_EDGE
+    return np.asarray(pitched | (binary_dilation(pitched, iterations=_EDGE_FRAMES) & is_loud))
+
+
+def _sharpened(envelope: Bands) -> Bands:
+    """Regression smooths over quick changes."""
+    smooth = gaussian_filter1d(envelope, _SHARPENING_FRAMES, axis=0)
+    return np.asarray(envelope + _SHARPENING * (envelope - smooth))
 
 
 def _shift_formants(envelope: Bands, semitones: float) -> Bands:
