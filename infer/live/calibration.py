@@ -13,6 +13,8 @@ from rvc.infer.live.stream import LONGEST_BLOCK_STEPS, STEP_SECONDS, Stream
 
 # The rest of each block's time is left for the odd slow one, and for other programs.
 LARGEST_LOAD = 0.65
+# A short block needs more than its share: blocks with waits between them run slower than these.
+_LEAST_SPARE_SECONDS = 0.03
 _SHORTEST_STEPS = 2
 _COMFORTABLE_SECONDS = 0.3
 _WARM_UP_SECONDS = 1.5
@@ -32,7 +34,8 @@ def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
             start = time.perf_counter()
             stream.push(block)
             times.append(time.perf_counter() - start)
-        return float(np.median(times)) / (steps * STEP_SECONDS)
+        usual = float(np.median(times))
+        return max(usual, LARGEST_LOAD * (usual + _LEAST_SPARE_SECONDS)) / (steps * STEP_SECONDS)
 
     steps = _SHORTEST_STEPS
     while (found := load(steps)) > LARGEST_LOAD and steps < LONGEST_BLOCK_STEPS:

@@ -93,7 +93,7 @@ def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_pat
 
 @pytest.mark.parametrize(
     ("fixed", "share", "chosen"),
-    [(0.005, 0.1, 0.04), (0.03, 0.2, 0.08), (0.1, 0.5, 0.68), (0, 1.2, None)],
+    [(0.005, 0.1, 0.04), (0.025, 0.2, 0.08), (0.03, 0.2, 0.08), (0.1, 0.5, 0.68), (0, 1.2, None)],
 )
 def test_the_shortest_block_that_holds_is_chosen(fixed, share, chosen, monkeypatch):
     now = [0.0]
