@@ -78,9 +78,6 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
                     return np.array(page.evaluate("played.slice(-48000 * 3)"))
             pytest.fail("it never played without a dropout")
 
-        page.evaluate("{const end = performance.now() + 2000; while (performance.now() < end);}")
-        page.wait_for_timeout(2000)
-        expect(page.locator("#live [data-part=status]")).to_contain_text("You are live")
         plain = listen()
         choose(page, "live-voice", "second")
         expect(page.locator("#live [data-part=notice]")).to_have_text("Now playing second.")
@@ -91,6 +88,10 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
         recording = download(page, page.get_by_role("link", name="Download the recording"))
         assert soundfile.info(recording.path()).duration > 3
         assert float(page.locator("#live [data-part=output-level]").get_attribute("value")) > -60
+        # Last, since catching up after a stall skips sound.
+        page.evaluate("{const end = performance.now() + 2000; while (performance.now() < end);}")
+        page.wait_for_timeout(2000)
+        expect(page.locator("#live [data-part=status]")).to_contain_text("You are live")
         assert len(workers(app)) == 1
     wait_until(lambda: not workers(app), 60)
 
