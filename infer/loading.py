@@ -3,8 +3,7 @@
 from importlib import import_module
 from pathlib import Path
 
-from rvc.core.checkpoints import KIND_KEY as KIND_KEY
-from rvc.core.checkpoints import safetensors_metadata
+from rvc.core.checkpoints import KIND_KEY, safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.files import StrPath
 from rvc.core.voice_library import find_voice

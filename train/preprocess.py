@@ -14,6 +14,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError, Stopped, explain
 from rvc.core.events import Progress, Report, notice
 from rvc.i18n import message
+from rvc.infer.conditioning import HIGH_PASS_HZ
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
 from rvc.infer.pitch.signal_methods import praat
 from rvc.train import clips, webui_folder
@@ -28,7 +29,6 @@ from rvc.train.slicer import Span, find_slices, split_into_pieces
 from rvc.train.slicing import stamp
 
 MOST_SPEAKERS = 109  # the rows of the pretrained generators
-_HIGH_PASS_HZ = 48
 _LOUDEST_PEAK = 2.5
 _MOST_THREADS = 8
 _FILES_BETWEEN_RECORDS = 100
@@ -108,7 +108,7 @@ def high_pass(audio: Spool, rate: int) -> Spool:
     """Resample, and filter out rumble forwards only."""
     from scipy import signal
 
-    sections = signal.butter(5, _HIGH_PASS_HZ, "high", fs=rate, output="sos")
+    sections = signal.butter(5, HIGH_PASS_HZ, "high", fs=rate, output="sos")
     state, result = np.zeros((len(sections), 2)), Spool(rate)
     for block in resample_blocks(audio.blocks(), audio.rate, rate):
         if len(block):

@@ -13,11 +13,10 @@ import safetensors.numpy
 import soundfile
 
 from rvc.core.audio.spool import Samples
-from rvc.core.checkpoints import check_not_newer, damaged, safetensors_metadata
+from rvc.core.checkpoints import KIND_KEY, check_not_newer, damaged, safetensors_metadata
 from rvc.core.files import atomic_write
 from rvc.core.voice_info import PitchRange, VoiceInfo
 from rvc.infer.frames import FRAMES_PER_SECOND
-from rvc.infer.loading import KIND_KEY
 from rvc.infer.pitch.track import Track
 
 KIND = "instant"

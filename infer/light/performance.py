@@ -63,10 +63,11 @@ class Performance:
         pitched = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
         f0_hz = self._unbroken(passage.f0_hz * pitched)
         mel = features.log_mel(passage.mel_power / passage.speech_power)[None]
+        loudness = mel.logsumexp(-1)
         # Trackers lose a vowel's edges and run on into an "s", so the network decides both.
-        voiced = pitched if settings.pitch_file else _with_loud_edges(pitched, mel[0])
+        voiced = pitched if settings.pitch_file else _with_loud_edges(pitched, loudness[0])
         units = self._retrieve(self._listen(passage.content, mel), frames, pitched, settings)
-        envelope, breath = self._speak(units, f0_hz, voiced, mel)
+        envelope, breath = self._speak(units, f0_hz, voiced, loudness)
         # Half-voiced sounds hoarse.
         voiced = voiced & (breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0)
         breath[~voiced] = _ALL_BREATH
@@ -96,26 +97,24 @@ class Performance:
         return network.listen(network.hear(*standard, self._live))[0]
 
     def _speak(
-        self, units: Tensor, f0_hz: Track, voiced: NDArray[np.bool_], mel: Tensor
+        self, units: Tensor, f0_hz: Track, voiced: NDArray[np.bool_], loudness: Tensor
     ) -> tuple[Bands, Bands]:
-        prosody = Prosody(
-            torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), mel.logsumexp(-1)
-        )
+        prosody = Prosody(torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), loudness)
         envelope, breath = self._voice.network.speak(units[None], prosody)
         return envelope[0].numpy(), breath[0].numpy()
 
     def _retrieve(
-        self, units: Tensor, frames: slice, voiced: NDArray[np.bool_], settings: ConversionSettings
+        self, units: Tensor, frames: slice, pitched: NDArray[np.bool_], settings: ConversionSettings
     ) -> Tensor:
         kept = slice(frames.start // 2, frames.stop // 2)
         units, nearest = self._retrieval(units, kept, settings.neighbours)
         share = float(np.interp(settings.index_rate, _INDEX_RATES, _RETRIEVED_SHARES))
-        shares = share * np.where(voiced, 1, consonant_share(settings)).reshape(-1, 2).mean(axis=1)
+        shares = share * np.where(pitched, 1, consonant_share(settings)).reshape(-1, 2).mean(axis=1)
         return torch.lerp(units, nearest, torch.tensor(shares[:, None]).float())
 
 
-def _with_loud_edges(pitched: NDArray[np.bool_], mel: Tensor) -> NDArray[np.bool_]:
-    is_loud = mel.logsumexp(-1).numpy() > _QUIETEST_EDGE
+def _with_loud_edges(pitched: NDArray[np.bool_], loudness: Tensor) -> NDArray[np.bool_]:
+    is_loud = loudness.numpy() > _QUIETEST_EDGE
     return np.asarray(pitched | (binary_dilation(pitched, iterations=_EDGE_FRAMES) & is_loud))
 
 

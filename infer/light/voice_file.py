@@ -10,12 +10,17 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from rvc.core.checkpoints import check_not_newer, damaged, load_checkpoint, safetensors_metadata
+from rvc.core.checkpoints import (
+    KIND_KEY,
+    check_not_newer,
+    damaged,
+    load_checkpoint,
+    safetensors_metadata,
+)
 from rvc.core.files import atomic_write
 from rvc.core.voice_info import PitchRange, VoiceInfo
 from rvc.infer.frame_statistics import Gaussian
 from rvc.infer.light.network import Network, Shape
-from rvc.infer.loading import KIND_KEY
 from rvc.infer.nets.state import check_fits, missing_tensor
 
 KIND = "light"

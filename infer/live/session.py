@@ -14,6 +14,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
 from rvc.core.events import Notice, Report, notice
 from rvc.core.live_settings import ADJUSTABLE, LiveSettings
+from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_library import find_voice
 from rvc.infer.live.calibration import choose_block_steps
 from rvc.infer.live.joining import crossfade
@@ -40,8 +41,7 @@ class Converted:
 class _Opened:
     stream: Stream
     steps: int
-    name: str
-    kind: str
+    voice: VoiceInfo
 
 
 class Session:
@@ -146,7 +146,7 @@ class Session:
         self._has_complained = True
         self._report(
             notice("This computer is not keeping up. Close other programs, or use longer blocks.")
-            if self._playing.kind == "light"
+            if self._playing.voice.kind == "light"
             else notice(
                 "This computer is not keeping up. Close other programs, or use a light voice."
             )
@@ -171,7 +171,7 @@ class Session:
         if self._primed <= _PRIMING_BLOCKS:
             return old
         self._playing = loading.result()
-        self._report(notice("Now playing {name}.", name=self._playing.name))
+        self._report(notice("Now playing {name}.", name=self._playing.voice.name))
         if self._next is loading:
             self._next = None
         return crossfade(old, new)
@@ -198,7 +198,7 @@ class Session:
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), renderer.info.name, self._report)
             steps = self._measured[like]
-        return _Opened(fresh(), steps, renderer.info.name, renderer.info.kind)
+        return _Opened(fresh(), steps, renderer.info)
 
 
 def _db(samples: Samples) -> float:
