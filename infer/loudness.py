@@ -1,4 +1,4 @@
-"""Shaping the rendered audio's level: silence, and the input's envelope."""
+"""Levels: that of the speech, and shaping the output's by silence and the input's envelope."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.core.audio.spool import BLOCK_SAMPLES, Samples, Spool
+
+
+def power_of_speech(frame_powers: NDArray[np.floating]) -> float:
+    """The power of the loud frames, whatever the share of pauses."""
+    weights = np.sqrt(frame_powers, dtype=np.float64)
+    return max(float(weights @ frame_powers / max(weights.sum(), 1e-20)), 1e-16)
 
 
 def mute_silence(samples: Samples, audible: NDArray[np.bool_], keep: range) -> Samples:

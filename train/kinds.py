@@ -81,6 +81,7 @@ class Kind:
     usual: Mapping[str, Any] = field(default_factory=dict)  # defaults of its own
     has_index_file: bool = True  # else the voice holds its own frames to retrieve from
     counts_extraction: bool = False  # whether the time limit includes pitch and features
+    state_version: int = 1  # the format version of its checkpoints
 
     @property
     def recipe(self) -> Recipe:
@@ -112,6 +113,7 @@ KINDS = {
         usual={"minutes": 20, "epochs": 20_000, "sample_rate": "48k"},
         has_index_file=False,
         counts_extraction=True,
+        state_version=2,
     ),
 }
 

@@ -17,7 +17,6 @@ from rvc.train.errors import TrainingError
 from rvc.train.experiment import Experiment
 from rvc.train.kinds import Trainer
 from rvc.train.position import Position
-from rvc.train.records import FORMAT_VERSION
 from rvc.train.saves import list_saves
 
 STATES_KEPT = 2  # so that there is one to fall back on
@@ -29,7 +28,7 @@ def write_state(experiment: Experiment, trainer: Trainer, position: Position) ->
     if not all(tensor.isfinite().all() for tensor in _tensors(states)):
         raise broke_down(position)
     ours = {
-        "format_version": FORMAT_VERSION,
+        "format_version": experiment.kind.state_version,
         "position": asdict(position),
         "set": secrets.token_hex(8),
     }
@@ -100,7 +99,8 @@ def _restore(experiment: Experiment, trainer: Trainer, number: int) -> Position:
         raise VoiceError("{name} and its partner come from different runs.", name=path.name)
     try:
         if ours:
-            check_not_newer(path, ours["format_version"], FORMAT_VERSION, TrainingError)
+            newest = experiment.kind.state_version
+            check_not_newer(path, ours["format_version"], newest, TrainingError)
         position = Position(**ours["position"]) if ours else _webui_position(main, number)
         if not all(tensor.isfinite().all() for tensor in _tensors(states)):
             raise damaged(path)

@@ -19,7 +19,7 @@ from rvc.infer.instant.streaming import InstantBlocks
 from rvc.infer.instant.timbre import Blend, Source, Timbre
 from rvc.infer.instant.voice_file import VoiceFile
 from rvc.infer.live.contract import BlockRenderer
-from rvc.infer.live.encoder import StreamingEncoder
+from rvc.infer.live.listener import Listener
 from rvc.infer.pitch.track import Track
 from rvc.infer.rendering import Render, Renderer, Segment, consonant_share
 from rvc.infer.runtime import Runtime
@@ -68,8 +68,8 @@ class InstantRenderer:
             source = _source(envelope, features, spoken_hz, speech_weights(envelope))
             return self._speak(timbre, source, f0_hz, settings, seed)
 
-        streaming = StreamingEncoder(encoder, [self._layer], look_ahead=3, unit_variance=True)
-        return InstantBlocks(streaming, speak, self.info.sample_rate)
+        listener = Listener(encoder, [self._layer], look_ahead=3)
+        return InstantBlocks(listener, speak, self.info.sample_rate)
 
     def _load(self, settings: ConversionSettings, report: Report) -> tuple[ContentEncoder, Timbre]:
         if settings.index_file or settings.encoder not in (None, self.info.encoder):

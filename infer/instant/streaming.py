@@ -10,8 +10,8 @@ from rvc.infer import world
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc.infer.instant.features import Features
 from rvc.infer.live.contract import Window
-from rvc.infer.live.encoder import StreamingEncoder
 from rvc.infer.live.joining import Sola
+from rvc.infer.live.listener import Listener
 from rvc.infer.pitch.track import Track
 from rvc.infer.world import Bands
 
@@ -27,8 +27,8 @@ _PAUSE_BELOW_LOUDEST = 7  # in natural-log power: 30 dB
 class InstantBlocks:
     delay_frames = 6
 
-    def __init__(self, encoder: StreamingEncoder, speak: Speak, sample_rate: int) -> None:
-        self._encoder, self._speak = encoder, speak
+    def __init__(self, listener: Listener, speak: Speak, sample_rate: int) -> None:
+        self._listener, self._speak = listener, speak
         self._hop = sample_rate // FRAMES_PER_SECOND
         self._sola = Sola(self._hop, _OVERLAP_FRAMES)
         self._recent: Features | None = None
@@ -37,9 +37,9 @@ class InstantBlocks:
 
     def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
         fresh, frames = window.fresh_frames, window.fresh_frames + _RECENT_FRAMES
-        newest = self._encoder.push(window.audio[-fresh * FRAME_SAMPLES :])[0].cpu().numpy()
+        newest = self._listener.hear(window).numpy()
         past = newest[:1].repeat(_RECENT_FRAMES, 0) if self._recent is None else self._recent
-        self._recent = np.vstack([past[: -self._encoder.look_ahead], newest])[-frames // 2 :]
+        self._recent = np.vstack([past[: -self._listener.look_ahead], newest])[-frames // 2 :]
         f0_hz = window.source_f0_hz[-frames:]
         envelope = world.analyse_envelope(
             window.audio[-frames * FRAME_SAMPLES :], CONTENT_RATE_HZ, f0_hz

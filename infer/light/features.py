@@ -16,6 +16,7 @@ from rvc.infer.frames import (
     CONTENT_WINDOW_SAMPLES,
     FRAME_SAMPLES,
 )
+from rvc.infer.loudness import power_of_speech
 
 ENCODER = "wav2vec2"
 LAYERS = (2, 4, 6)
@@ -64,10 +65,7 @@ def centred_mel_power(audio: Samples, frames: int) -> Tensor:
 
 
 def speech_power(mel: Tensor) -> float:
-    """The power of the loud frames, whatever the share of pauses."""
-    power = mel.double().sum(1)
-    weights = power.sqrt()
-    return max(float(weights @ power / weights.sum().clamp_min(1e-20)), 1e-16)
+    return power_of_speech(mel.double().sum(1).numpy())
 
 
 def log_mel(relative_power: Tensor) -> Tensor:

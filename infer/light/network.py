@@ -43,7 +43,6 @@ class Network(nn.Module):
     LISTENING_VECTORS = _BLOCKS * (_KERNEL - 1)
     SPEAKING_FRAMES = (_BLOCKS + 1) * (_KERNEL - 1)
 
-    # Of the content, heard whole and then heard live.
     content_centre: Tensor
     content_spread: Tensor
     mel_centre: Tensor
@@ -56,14 +55,13 @@ class Network(nn.Module):
         self.shape = shape
         width, bands = shape.width, len(world.band_hz(shape.sample_rate))
         knots = np.linspace(0, bands - 1, bands // _BANDS_PER_BREATH)
-        self.register_buffer("content_centre", torch.zeros(2, shape.content_width))
-        self.register_buffer("content_spread", torch.ones(2, shape.content_width))
+        self.register_buffer("content_centre", torch.zeros(shape.content_width))
+        self.register_buffer("content_spread", torch.ones(shape.content_width))
         self.register_buffer("mel_centre", torch.zeros(MEL_BANDS))
         self.register_buffer("envelope_centre", torch.zeros(bands))
         self.register_buffer("pitch_limits_hz", torch.tensor([80.0, 400.0]))
         self.register_buffer("to_breath_bands", interpolation(knots, np.arange(bands)), False)
-        # Without its future the encoder gives quite different vectors, so each has its own door.
-        self.content_in = nn.ModuleList(nn.Linear(shape.content_width, width) for _ in range(2))
+        self.content_in = nn.Linear(shape.content_width, width)
         self.mel_in = nn.Linear(2 * MEL_BANDS, width)
         self.listener = _stack(width, dropout)
         self.unit_out = nn.Linear(width, shape.unit_width)
@@ -77,14 +75,14 @@ class Network(nn.Module):
             nn.init.normal_(head.weight, std=0.002)
             nn.init.zeros_(head.bias)
 
-    def standardise(self, content: Tensor, mel: Tensor, live: bool) -> tuple[Tensor, Tensor]:
-        centre, spread = self.content_centre[int(live)], self.content_spread[int(live)]
-        return (content - centre) / spread, (mel - self.mel_centre) / _LOG_POWER_SPREAD
+    def standardise(self, content: Tensor, mel: Tensor) -> tuple[Tensor, Tensor]:
+        content = (content - self.content_centre) / self.content_spread
+        return content, (mel - self.mel_centre) / _LOG_POWER_SPREAD
 
-    def hear(self, content: Tensor, mel: Tensor, live: bool) -> Tensor:
+    def hear(self, content: Tensor, mel: Tensor) -> Tensor:
         """Merge standardised (batch, vectors, width) content and (batch, frames, bands) mel."""
         pairs = mel.unflatten(1, (-1, 2)).flatten(2)
-        return torch.as_tensor(self.content_in[int(live)](content) + self.mel_in(pairs))
+        return torch.as_tensor(self.content_in(content) + self.mel_in(pairs))
 
     def listen(self, heard: Tensor) -> Tensor:
         return F.layer_norm(self.unit_out(self.listener(heard)), (self.shape.unit_width,))

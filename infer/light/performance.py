@@ -50,8 +50,8 @@ class Passage:
 class Performance:
     """Successive calls continue one sound, which runs a frame behind them."""
 
-    def __init__(self, voice: VoiceFile, live: bool, seed: int) -> None:
-        self._voice, self._live = voice, live
+    def __init__(self, voice: VoiceFile, seed: int) -> None:
+        self._voice = voice
         self._finish = Finish(voice.vowels, voice.info.sample_rate)
         self._retrieval = Retrieval(voice.units, PAST_VECTORS)
         self._synthesis = Synthesis(voice.info.sample_rate, seed)
@@ -93,8 +93,7 @@ class Performance:
                 name=self._voice.info.name,
                 encoder=self._voice.info.encoder,
             )
-        standard = network.standardise(content[None], mel, self._live)
-        return network.listen(network.hear(*standard, self._live))[0]
+        return network.listen(network.hear(*network.standardise(content[None], mel)))[0]
 
     def _speak(
         self, units: Tensor, f0_hz: Track, voiced: NDArray[np.bool_], loudness: Tensor

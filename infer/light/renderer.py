@@ -73,6 +73,6 @@ class LightRenderer:
             f0_hz=segment.f0_hz[span],
         )
         played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
-        performance = Performance(self._voice, live=False, seed=segment.seed)
+        performance = Performance(self._voice, segment.seed)
         samples = performance.play(passage, played, settings)
         return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]

@@ -20,11 +20,12 @@ from rvc.core.checkpoints import (
 from rvc.core.files import atomic_write
 from rvc.core.voice_info import PitchRange, VoiceInfo
 from rvc.infer.frame_statistics import Gaussian
+from rvc.infer.light.migration import from_version_1
 from rvc.infer.light.network import Network, Shape
 from rvc.infer.nets.state import check_fits, missing_tensor
 
 KIND = "light"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAMPLE_RATES = (16_000, 24_000, 32_000, 40_000, 48_000)
 
 _WIDEST = 4096
@@ -39,8 +40,11 @@ class VoiceFile:
 
     @classmethod
     def read(cls, path: Path) -> VoiceFile:
-        info, shape = _read_header(path, safetensors_metadata(path) or {})
+        metadata = safetensors_metadata(path) or {}
+        info, shape = _read_header(path, metadata)
         tensors = {name: tensor.float() for name, tensor in load_checkpoint(path).items()}
+        if int(metadata["format_version"]) == 1:
+            tensors = from_version_1(tensors)
         # Building a network draws random weights, which must not disturb the caller's generator.
         with torch.random.fork_rng(devices=[]):
             network = Network(shape)

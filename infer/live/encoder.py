@@ -15,6 +15,7 @@ from rvc.core.audio.spool import Samples
 from rvc.infer.content import ContentEncoder
 from rvc.infer.content_layers import project, transform
 from rvc.infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
+from rvc.infer.live.history import History
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
 _OVERLAP_SAMPLES = CONTENT_WINDOW_SAMPLES - CONTENT_HOP_SAMPLES
@@ -33,16 +34,17 @@ class StreamingEncoder:
     ) -> None:
         """`look_ahead` and `memory` count vectors of 20 ms. wav2vec2 wants `unit_variance`."""
         self._encoder, self._numbers = encoder, layers
-        self.look_ahead, self._memory, self._unit_variance = look_ahead, memory, unit_variance
+        self.look_ahead, self._unit_variance = look_ahead, unit_variance
         self._layers = encoder.model.encoder.layers[: max(layers)]
         conv = encoder.model.encoder.pos_conv_embed.conv
         self._taps = conv.kernel_size[0]
         # As (groups, taps, inputs, outputs), so that the taps of the unheard future can be cut off.
         weight = conv.weight.detach().unflatten(0, (conv.groups, -1)).permute(0, 3, 2, 1)
         self._position = weight.contiguous(), conv.bias
-        self._heard = torch.zeros(_OVERLAP_SAMPLES)
+        self._heard = History(_NORM_SAMPLES)
+        self._heard.add(torch.zeros(_OVERLAP_SAMPLES, 1))
         self._projected = conv.weight.new_zeros(self._taps // 2 + look_ahead, conv.in_channels)
-        self._past: list[Tensor | None] = [None] * len(self._layers)
+        self._past = [History(memory) for _ in self._layers]
 
     @torch.inference_mode()
     def push(self, audio: Samples) -> list[Tensor]:
@@ -56,17 +58,23 @@ class StreamingEncoder:
         x = self._projected[-len(fresh) - self.look_ahead :]
         x = model.encoder.layer_norm(x + self._positions(len(x)))
         outputs = [x]
-        for number, layer in enumerate(self._layers):
-            x = transform(layer, x, partial(self._attend, number, len(fresh)))
+        for layer, past in zip(self._layers, self._past, strict=True):
+            x = transform(layer, x, partial(self._attend, past))
             outputs.append(x)
         return [outputs[number].float() for number in self._numbers]
 
+    @torch.inference_mode()
+    def forget(self, vectors: int, sparing: int) -> None:
+        """Cut the vectors before the newest `sparing` out of the memory."""
+        self._heard.forget(vectors * CONTENT_HOP_SAMPLES, sparing * CONTENT_HOP_SAMPLES)
+        for past in self._past:
+            past.forget(vectors, sparing)
+
     def _project(self, audio: Samples) -> Tensor:
         """The first layer is normalised over the last few seconds, in place of the whole input."""
-        self._heard = torch.cat([self._heard[-_NORM_SAMPLES:], torch.tensor(audio).float()])
-        wave = (
-            self._heard / self._heard.std().clamp_min(1e-8) if self._unit_variance else self._heard
-        )
+        wave = self._heard.add(torch.tensor(audio).float()[:, None])[:, 0]
+        if self._unit_variance:
+            wave = wave / wave.std().clamp_min(1e-8)
         first_layer = self._encoder.front_end.normalised_first_layer(wave)
         return project(self._encoder, wave[-len(audio) - _OVERLAP_SAMPLES :], *first_layer)
 
@@ -79,9 +87,6 @@ class StreamingEncoder:
         patches = groups.unfold(0, taps, 1)[-count:].permute(1, 0, 3, 2).flatten(2)
         return F.gelu((patches @ weight[:, :taps].flatten(1, 2)).transpose(0, 1).flatten(1) + bias)
 
-    def _attend(self, number: int, settled: int, queries: Tensor, seen: Tensor) -> Tensor:
-        if (past := self._past[number]) is not None:
-            seen = torch.cat([past, seen], dim=2)
-        kept = seen.shape[2] - queries.shape[1] + settled
-        self._past[number] = seen[:, :, :kept][:, :, -self._memory :]
+    def _attend(self, past: History, queries: Tensor, seen: Tensor) -> Tensor:
+        seen = past.add(seen, provisional=self.look_ahead)
         return F.scaled_dot_product_attention(queries[None], seen[:1], seen[1:])[0]

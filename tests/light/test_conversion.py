@@ -125,7 +125,7 @@ def with_shape(**changes):
 @pytest.mark.parametrize(
     ("harm", "cause"),
     [
-        (lambda _, facts: facts.update(format_version="2"), "newer RVC Studio"),
+        (lambda _, facts: facts.update(format_version="3"), "newer RVC Studio"),
         (lambda _, facts: facts.pop("encoder"), "damaged"),
         (with_shape(width=10**9), "damaged"),
         (with_shape(sample_rate=48_000), "does not fit"),
@@ -138,7 +138,7 @@ def with_shape(**changes):
 def test_a_harmed_file_is_refused_by_name(home, voice, tmp_path, harm, cause):
     tensors = safetensors.torch.load(voice.info.path.read_bytes())
     facts = safetensors_metadata(voice.info.path)
-    assert (facts["format_version"], facts["encoder"]) == ("1", "wav2vec2")
+    assert (facts["format_version"], facts["encoder"]) == ("2", "wav2vec2")
     harm(tensors, facts)
     safetensors.torch.save_file(tensors, tmp_path / "harmed.safetensors", facts)
     with pytest.raises(VoiceError, match=f"harmed.safetensors.*{cause}"):

@@ -13,7 +13,8 @@ from rvc.infer.frames import FRAMES_PER_SECOND
 from rvc.infer.light import features
 from rvc.infer.pitch.track import fill_unvoiced
 from rvc.train.clips import Clip, read_array, read_wave
-from rvc.train.light.takes import split_take
+from rvc.train.light.migration import without_live_takes
+from rvc.train.light.takes import TAKES, split_take
 
 _ENVELOPE_FLOOR = 1e-6  # of the speech's power
 _BLEND = (-0.4, 0.4)
@@ -59,21 +60,18 @@ class Examples:
         return self._targets[clip]
 
     def whole(self, clip: Clip, take: int) -> Batch:
-        stored = read_array(clip.features_path)[: _vectors(clip), take]
-        return self._batch([self._aligned(clip, torch.from_numpy(stored).float(), 0)])
+        return self._batch([self._aligned(clip, _takes(clip)[:, take].float(), 0)])
 
-    def draw(
-        self, clips: Sequence[Clip], takes: Sequence[Sequence[int]], random: np.random.Generator
-    ) -> Batch:
-        """Cut the clips to the length of the shortest, each as a blend of two of its `takes`.
+    def draw(self, clips: Sequence[Clip], random: np.random.Generator) -> Batch:
+        """Cut the clips to the length of the shortest, each as a blend of two of its takes.
 
         The takes are aligned, so a point on the line through two is one more disguise for free.
         """
         vectors, cuts = min(map(_vectors, clips)), []
-        for clip, choices in zip(clips, takes, strict=True):
+        for clip in clips:
             start = int(random.integers(_vectors(clip) - vectors + 1))
-            stored = torch.from_numpy(read_array(clip.features_path)[start : start + vectors])
-            first, second = (stored[:, take].float() for take in random.permutation(choices)[:2])
+            stored = _takes(clip)[start : start + vectors]
+            first, second = (stored[:, take].float() for take in random.permutation(TAKES)[:2])
             cuts.append(self._aligned(clip, first.lerp(second, random.uniform(*_BLEND)), start))
         return self._batch(cuts)
 
@@ -109,6 +107,10 @@ class Examples:
             voiced=torch.tensor(f0_hz > 0),
             gain=gain,
         )
+
+
+def _takes(clip: Clip) -> Tensor:
+    return torch.from_numpy(without_live_takes(read_array(clip.features_path)[: _vectors(clip)]))
 
 
 def _vectors(clip: Clip) -> int:

@@ -13,7 +13,7 @@ from rvc.train.clips import Clip
 from rvc.train.light.examples import Batch, Examples
 from rvc.train.light.objective import Objective
 from rvc.train.light.soap import Soap
-from rvc.train.light.takes import LIVE_TAKES, WHOLE_TAKES
+from rvc.train.light.takes import TAKES
 from rvc.train.team import Team
 
 _DROPOUT = 0.1
@@ -22,7 +22,6 @@ _LOSS_WEIGHTS = {"loss/spectrum": 0.4, "loss/envelope": 1.0, "loss/breath": 1.0}
 _LARGEST_GRADIENT = 1.0
 _WARM_UP_STEPS = 40
 _LAST_RATE_SHARE = 0.02
-_LIVE_SHARE = 1 / 3
 _CLIPS_MEASURED = 60
 _LEAST_SPREAD = 0.02
 _PITCH_PERCENTILES = (1, 99)
@@ -48,14 +47,10 @@ class Learner:
     def measure(self, clips: Sequence[Clip]) -> None:
         """Centre the network's inputs and output on a sample of the clips."""
         network, sample = self.network, clips[:: -(-len(clips) // _CLIPS_MEASURED)]
-        for live, takes in enumerate((WHOLE_TAKES, LIVE_TAKES)):
-            heard = [
-                self._examples.whole(clip, takes[place % len(takes)])
-                for place, clip in enumerate(sample)
-            ]
-            spread, centre = torch.std_mean(torch.cat([each.content[0] for each in heard]), dim=0)
-            network.content_centre[live] = centre
-            network.content_spread[live] = spread.clamp_min(_LEAST_SPREAD)
+        heard = [self._examples.whole(clip, place % TAKES) for place, clip in enumerate(sample)]
+        spread, centre = torch.std_mean(torch.cat([each.content[0] for each in heard]), dim=0)
+        network.content_centre.copy_(centre)
+        network.content_spread.copy_(spread.clamp_min(_LEAST_SPREAD))
         network.mel_centre.copy_(torch.cat([each.mel[0] for each in heard]).mean(0))
         network.envelope_centre.copy_(torch.cat([each.envelope[0] for each in heard]).mean(0))
         voiced_hz = torch.cat([each.f0_hz[each.voiced] for each in heard]).cpu().numpy()
@@ -64,17 +59,14 @@ class Learner:
             network.pitch_limits_hz.copy_(torch.from_numpy(limits_hz))
 
     def learn(self, clips: Sequence[Clip], seed: int, rate: float) -> dict[str, float]:
-        random = np.random.default_rng(seed)
-        whole = len(clips) - int(len(clips) * _LIVE_SHARE + random.random())
-        takes = [WHOLE_TAKES if place < whole else LIVE_TAKES for place in range(len(clips))]
         try:
             self.network.train()
-            return self._update(self._examples.draw(clips, takes, random), whole, seed, rate)
+            return self._update(self._examples.draw(clips, np.random.default_rng(seed)), seed, rate)
         finally:
             self.network.eval()
             self.optimizer.zero_grad()
 
-    def _update(self, batch: Batch, whole: int, seed: int, rate: float) -> dict[str, float]:
+    def _update(self, batch: Batch, seed: int, rate: float) -> dict[str, float]:
         device = self._team.device
         cards = [device] if device.type == "cuda" else []
         with torch.random.fork_rng(devices=cards):
@@ -82,7 +74,7 @@ class Learner:
             for card in cards:
                 with torch.cuda.device(card):
                     torch.cuda.manual_seed(seed)
-            losses = self._shared(batch, whole)
+            losses = self._shared(batch)
         torch.stack([_LOSS_WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
         norm = nn.utils.clip_grad_norm_(self.network.parameters(), _LARGEST_GRADIENT)
         for group in self.optimizer.param_groups:

@@ -32,17 +32,12 @@ class Objective(nn.Module):
         self.vocoder = Vocoder(network.shape.sample_rate)
         self.spectral = SpectralLoss(network.shape.sample_rate)
 
-    def forward(self, batch: Batch, whole: int) -> dict[str, Tensor]:
-        """The first `whole` clips were heard whole, and the others live."""
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
         level = batch.mel[:, :1, :1]
         # A quiet phrase must come out as quiet speech, and not be taken for background.
         quieter = _QUIETEST * torch.rand_like(level) * (torch.rand_like(level) < _QUIET_SHARE)
         mel = batch.mel - quieter + _LEVEL_JITTER * torch.randn_like(level)
-        heard = [
-            self._hear(batch.content[:whole], mel[:whole], live=False),
-            self._hear(batch.content[whole:], mel[whole:], live=True),
-        ]
-        units = self.network.listen(torch.cat(heard))
+        units = self.network.listen(self._hear(batch.content, mel))
         prosody = Prosody(batch.f0_hz, _with_gaps(batch.voiced), mel.logsumexp(-1))
         envelope, breath = self.network.speak(
             units + _UNIT_NOISE * torch.randn_like(units), prosody
@@ -59,8 +54,8 @@ class Objective(nn.Module):
             "loss/breath": F.binary_cross_entropy_with_logits(breath, batch.breath.clamp(0, 1)),
         }
 
-    def _hear(self, content: Tensor, mel: Tensor, live: bool) -> Tensor:
-        content, mel = self.network.standardise(content, mel, live)
+    def _hear(self, content: Tensor, mel: Tensor) -> Tensor:
+        content, mel = self.network.standardise(content, mel)
         channels = content[:, :1]
         content = torch.addcmul(
             _CONTENT_OFFSET * torch.randn_like(channels),
@@ -70,7 +65,7 @@ class Objective(nn.Module):
         colour = torch.randn_like(mel[:, :1]).cumsum(-1) * _MEL_COLOUR / 3
         mel = mel + colour - colour.mean(-1, keepdim=True)
         mel = mel * (torch.rand_like(mel[:, :1, :1]) > _MEL_DROPOUT)
-        heard = self.network.hear(content, mel, live)
+        heard = self.network.hear(content, mel)
         return heard + _CONTENT_NOISE * torch.randn_like(heard)
 
 

@@ -15,6 +15,7 @@ from rvc.core.audio.spool import Samples
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
 from rvc.core.voice_info import PitchRange
+from rvc.infer.classic.voice_file import OUR_KEY
 from rvc.infer.frame_statistics import Gaussian
 from rvc.infer.frames import FRAMES_PER_SECOND
 from rvc.infer.light.features import ENCODER, LAYERS
@@ -30,6 +31,7 @@ from rvc.train.kinds import Encode
 from rvc.train.light.bandwidth import rate_holding
 from rvc.train.light.examples import Batch, Examples
 from rvc.train.light.learner import Learner, rate_share
+from rvc.train.light.migration import checkpoint_from_version_1
 from rvc.train.light.takes import TakeEncoder, split_take
 from rvc.train.position import Position
 from rvc.train.settings import TrainingSettings
@@ -89,6 +91,8 @@ class LightTrainer:
 
     def restore(self, states: Mapping[str, dict[str, Any]], name: str) -> None:
         state, shape = states["L"], self._network.shape
+        if state[OUR_KEY]["format_version"] == 1:
+            state = checkpoint_from_version_1(state)
         if state["sample_rate"] not in SAMPLE_RATES:
             raise ValueError(state["sample_rate"])
         # Recordings added since may have another bandwidth, but the network keeps its own.
@@ -139,5 +143,5 @@ class LightTrainer:
         VoiceFile(info, self._network, units, Gaussian.of(envelope, weights)).write()
 
     def _units(self, batch: Batch) -> Tensor:
-        content, mel = self._network.standardise(batch.content, batch.mel, live=False)
-        return self._network.listen(self._network.hear(content, mel, live=False))
+        content, mel = self._network.standardise(batch.content, batch.mel)
+        return self._network.listen(self._network.hear(content, mel))

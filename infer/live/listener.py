@@ -1,0 +1,49 @@
+"""Hearing one speaker for a long time: what they say, and how loudly they speak."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from rvc.infer.content import ContentEncoder
+from rvc.infer.frames import FRAME_SAMPLES
+from rvc.infer.live.contract import Window
+from rvc.infer.live.encoder import StreamingEncoder
+from rvc.infer.live.history import History
+from rvc.infer.loudness import power_of_speech
+
+# Attention over the speaker's own past is what takes their timbre out of the vectors.
+_MEMORY_VECTORS = 400
+_LEVEL_MEMORY_FRAMES = 1000
+_LONGEST_PAUSE_FRAMES = 40
+_QUIETEST_VOICE = 0.003  # of the speech's power; a pitch below it is a hum
+
+
+class Listener:
+    """It leaves long pauses out of its memory, or the room's noise would push the speaker out."""
+
+    def __init__(self, encoder: ContentEncoder, layers: Sequence[int], look_ahead: int) -> None:
+        self.look_ahead = look_ahead
+        # It includes the look-ahead, so that a first word is not heard as a shout.
+        self.speech_power = 0.0
+        self._encoder = StreamingEncoder(
+            encoder, layers, look_ahead, _MEMORY_VECTORS, unit_variance=True
+        )
+        self._powers = History(_LEVEL_MEMORY_FRAMES)
+        self._paused_frames = 0
+
+    @torch.inference_mode()
+    def hear(self, window: Window) -> Tensor:
+        """Give the vectors of `StreamingEncoder.push`, with the layers side by side."""
+        frames = window.fresh_frames
+        if self._paused_frames >= _LONGEST_PAUSE_FRAMES + frames:
+            sparing = _LONGEST_PAUSE_FRAMES // 2
+            self._powers.forget(frames, sparing)
+            self._encoder.forget(frames // 2, sparing // 2)
+        audio = window.audio[-frames * FRAME_SAMPLES :]
+        powers = torch.tensor(audio).reshape(frames, -1).square().mean(1, keepdim=True)
+        self.speech_power = power_of_speech(self._powers.add(powers)[:, 0].numpy())
+        is_loud = powers.max() > _QUIETEST_VOICE * self.speech_power
+        is_speech = is_loud and window.source_f0_hz[-frames:].any()
+        self._paused_frames = 0 if is_speech else self._paused_frames + frames
+        return torch.cat(self._encoder.push(audio), dim=1).cpu()

@@ -1,0 +1,43 @@
+import tarfile
+from pathlib import Path
+
+import pytest
+import torch
+
+from rvc.core.checkpoints import load_checkpoint
+from rvc.infer.light.voice_file import VoiceFile
+from rvc.train.light.migration import checkpoint_from_version_1
+
+ARCHIVE = Path(__file__).parents[1] / "project/stored/version-1.tar.xz"
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    root = tmp_path_factory.mktemp("version-1")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(root, [each for each in archive if "light" in each.name], filter="data")
+    return root
+
+
+def test_a_voice_keeps_the_input_layer_that_played_recordings(stored):
+    old = load_checkpoint(path := stored / "weights/light.safetensors")
+    new = VoiceFile.read(path).network
+    assert not torch.equal(old["content_in.0.weight"], old["content_in.1.weight"])
+    assert torch.equal(new.content_in.weight.half(), old["content_in.0.weight"])
+    assert torch.equal(new.content_in.bias.half(), old["content_in.0.bias"])
+    assert torch.equal(new.content_centre.half(), old["content_centre"][0])
+    assert torch.equal(new.content_spread.half(), old["content_spread"][0])
+
+
+def test_a_checkpoints_moments_stay_with_their_weights(stored):
+    old = load_checkpoint(stored / "logs/light/L_2.pth")
+    learnt = [name for name in old["model"] if "." in name]
+    is_matrix = {name: name.endswith("weight") and old["model"][name].ndim == 2 for name in learnt}
+    names = sorted(learnt, key=lambda name: not is_matrix[name])
+    for number, moments in old["optimizer"]["state"].items():
+        assert moments["mean"].shape == old["model"][names[number]].shape
+        moments["name"] = names[number]
+    new = checkpoint_from_version_1(old)["optimizer"]
+    kept = [new["state"][n]["name"] for group in new["param_groups"] for n in group["params"]]
+    assert kept == [name for name in names if not name.startswith("content_in.1.")]
+    assert len(new["state"]) == len(kept)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rvc.infer.live.contract import Window
+from rvc.infer.live.history import History
+from rvc.infer.live.listener import Listener
+from rvc.infer.pitch.signal_methods import praat
+from rvc.infer.runtime import Runtime
+from tests.support.signals import speech, tone
+
+BLOCK_FRAMES = 40
+counts = st.integers(0, 12)
+
+
+@given(st.integers(1, 20), st.lists(st.tuples(counts, counts, counts, counts), max_size=25))
+def test_a_history_is_a_list_cut_to_its_length(length, steps):
+    history, kept, rows = History(length), [], iter(range(10_000))
+    for settled, provisional, cut, spared in steps:
+        fresh = [next(rows) for _ in range(1 + settled + provisional)]
+        known = history.add(torch.tensor(fresh)[None, :, None].expand(2, -1, 3), provisional)
+        assert known[1, :, 2].tolist() == kept + fresh
+        kept = (kept + fresh[: 1 + settled])[-length:]
+        history.forget(cut, spared)
+        if cut + spared <= len(kept):
+            del kept[len(kept) - spared - cut : len(kept) - spared]
+
+
+def heard_after(pause, home):
+    """Give the vectors of a phrase that follows some speech and this pause, and its level."""
+    listener = Listener(Runtime.shared(home).encoder("wav2vec2", 2), [2], look_ahead=2)
+    audio = np.concatenate([speech()[:64_000], pause, speech()[64_000:76_800]], dtype=np.float32)
+    f0_hz, vectors = praat(audio), []
+    for end in range(BLOCK_FRAMES, len(f0_hz) + 1, BLOCK_FRAMES):
+        vectors.append(
+            listener.hear(Window(audio[: 160 * end], f0_hz[:end], f0_hz[:end], BLOCK_FRAMES))
+        )
+    return torch.cat(vectors[-2:]), listener.speech_power
+
+
+@pytest.mark.parametrize(
+    "room",
+    [np.random.default_rng(0).normal(0, 1e-3, 6400), tone(100, 0.4) / 300],
+    ids=["hiss", "hum"],
+)
+def test_the_first_words_after_a_long_pause_are_heard_as_after_a_short_one(tiny_home, room):
+    (short, power), (long, later) = (heard_after(np.tile(room, n), tiny_home) for n in (5, 30))
+    assert torch.cosine_similarity(short, long).min() > 0.99
+    assert later == pytest.approx(power, rel=0.01)
