@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rvc.infer.content import ContentEncoder
-from rvc.infer.nets.few_rows import for_few_rows, for_few_steps
+from rvc.infer.nets.few_rows import Linear, for_few_rows, for_few_steps
 
 # Takes (..., heads, vectors, width) queries, and the keys stacked on the values.
 Attend = Callable[[Tensor, Tensor], Tensor]
@@ -25,13 +25,15 @@ def project(encoder: ContentEncoder, wave: Tensor, weight: Tensor, bias: Tensor)
     return torch.as_tensor(model.feature_projection(x))
 
 
-def transform(layer: Any, x: Tensor, attend: Attend) -> Tensor:
+def transform(
+    layer: Any, x: Tensor, attend: Attend, linear: Callable[..., Linear] = for_few_rows
+) -> Tensor:
     """Pass (..., vectors, width) through one transformer layer."""
     attention, feed_forward = layer.attention, layer.feed_forward
-    together = for_few_rows(attention.q_proj, attention.k_proj, attention.v_proj)(x)
+    together = linear(attention.q_proj, attention.k_proj, attention.v_proj)(x)
     heads = together.unflatten(-1, (3, attention.num_heads, -1)).movedim(-3, 0).transpose(-2, -3)
     mixed = attend(heads[0], heads[1:]).transpose(-2, -3).flatten(-2)
-    x = layer.layer_norm(x + for_few_rows(attention.out_proj)(mixed))
-    inner = F.gelu(for_few_rows(feed_forward.intermediate_dense)(x))
-    x = x + for_few_rows(feed_forward.output_dense)(inner)
+    x = layer.layer_norm(x + linear(attention.out_proj)(mixed))
+    inner = F.gelu(linear(feed_forward.intermediate_dense)(x))
+    x = x + linear(feed_forward.output_dense)(inner)
     return torch.as_tensor(layer.final_layer_norm(x))

@@ -68,7 +68,7 @@ class InstantRenderer:
             source = _source(envelope, features, spoken_hz, speech_weights(envelope))
             return self._speak(timbre, source, f0_hz, settings, seed)
 
-        listener = Listener(encoder, [self._layer], look_ahead=3)
+        listener = Listener(encoder, [self._layer], look_ahead=3, precision=settings.precision)
         return InstantBlocks(listener, speak, self.info.sample_rate)
 
     def _load(self, settings: ConversionSettings, report: Report) -> tuple[ContentEncoder, Timbre]:

@@ -39,7 +39,7 @@ class LightRenderer:
         return partial(self._render, self._encoder(settings, report), settings)
 
     def open_stream(self, settings: ConversionSettings, report: Report) -> BlockRenderer:
-        return LightStream(self._voice, self._encoder(settings, report), settings.seed)
+        return LightStream(self._voice, self._encoder(settings, report), settings)
 
     def _encoder(self, settings: ConversionSettings, report: Report) -> ContentEncoder:
         if settings.index_file or settings.encoder not in (None, self.info.encoder):

@@ -26,11 +26,13 @@ class LightStream:
     # The vocoder's last frame is finished only by the next one.
     delay_frames = 2 * _LOOK_AHEAD_VECTORS + 1
 
-    def __init__(self, voice: VoiceFile, encoder: ContentEncoder, seed: int) -> None:
-        self._listener = Listener(encoder, features.LAYERS, _LOOK_AHEAD_VECTORS)
+    def __init__(
+        self, voice: VoiceFile, encoder: ContentEncoder, settings: ConversionSettings
+    ) -> None:
+        self._listener = Listener(encoder, features.LAYERS, _LOOK_AHEAD_VECTORS, settings.precision)
         voice = replace(voice, network=deepcopy(voice.network))
         suit_to_few_rows(voice.network)
-        self._performance = Performance(voice, seed)
+        self._performance = Performance(voice, settings.seed)
         self._past: list[Tensor] = []
 
     @torch.inference_mode()

@@ -16,6 +16,8 @@ from rvc.infer.content import ContentEncoder
 from rvc.infer.content_layers import project, transform
 from rvc.infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
 from rvc.infer.live.history import History
+from rvc.infer.nets.eight_bit import in_eight_bits
+from rvc.infer.nets.few_rows import for_few_rows
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
 _OVERLAP_SAMPLES = CONTENT_WINDOW_SAMPLES - CONTENT_HOP_SAMPLES
@@ -31,11 +33,14 @@ class StreamingEncoder:
         look_ahead: int = 2,
         memory: int = 125,
         unit_variance: bool = False,
+        eight_bit: bool = False,
     ) -> None:
         """`look_ahead` and `memory` count vectors of 20 ms. wav2vec2 wants `unit_variance`."""
         self._encoder, self._numbers = encoder, layers
         self.look_ahead, self._unit_variance = look_ahead, unit_variance
         self._layers = encoder.model.encoder.layers[: max(layers)]
+        is_on_cpu = encoder.model.device.type == "cpu"
+        self._linear = in_eight_bits if eight_bit and is_on_cpu else for_few_rows
         conv = encoder.model.encoder.pos_conv_embed.conv
         self._taps = conv.kernel_size[0]
         # As (groups, taps, inputs, outputs), so that the taps of the unheard future can be cut off.
@@ -59,7 +64,7 @@ class StreamingEncoder:
         x = model.encoder.layer_norm(x + self._positions(len(x)))
         outputs = [x]
         for layer, past in zip(self._layers, self._past, strict=True):
-            x = transform(layer, x, partial(self._attend, past))
+            x = transform(layer, x, partial(self._attend, past), self._linear)
             outputs.append(x)
         return [outputs[number].float() for number in self._numbers]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from rvc.core.settings import Precision
 from rvc.infer.content import ContentEncoder
 from rvc.infer.frames import FRAME_SAMPLES
 from rvc.infer.live.contract import Window
@@ -22,12 +23,19 @@ _QUIETEST_VOICE = 0.003  # of the speech's power; a pitch below it is a hum
 class Listener:
     """It leaves long pauses out of its memory, or the room's noise would push the speaker out."""
 
-    def __init__(self, encoder: ContentEncoder, layers: Sequence[int], look_ahead: int) -> None:
+    def __init__(
+        self, encoder: ContentEncoder, layers: Sequence[int], look_ahead: int, precision: Precision
+    ) -> None:
         self.look_ahead = look_ahead
         # It includes the look-ahead, so that a first word is not heard as a shout.
         self.speech_power = 0.0
         self._encoder = StreamingEncoder(
-            encoder, layers, look_ahead, _MEMORY_VECTORS, unit_variance=True
+            encoder,
+            layers,
+            look_ahead,
+            _MEMORY_VECTORS,
+            unit_variance=True,
+            eight_bit=precision == "auto",
         )
         self._powers = History(_LEVEL_MEMORY_FRAMES)
         self._paused_frames = 0

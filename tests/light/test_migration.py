@@ -1,12 +1,14 @@
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
 from rvc.core.checkpoints import load_checkpoint
 from rvc.infer.light.voice_file import VoiceFile
-from rvc.train.light.migration import checkpoint_from_version_1
+from rvc.train.light.migration import checkpoint_from_version_1, without_live_takes
+from rvc.train.light.takes import TAKES
 
 ARCHIVE = Path(__file__).parents[1] / "project/stored/version-1.tar.xz"
 
@@ -41,3 +43,11 @@ def test_a_checkpoints_moments_stay_with_their_weights(stored):
     kept = [new["state"][n]["name"] for group in new["param_groups"] for n in group["params"]]
     assert kept == [name for name in names if not name.startswith("content_in.1.")]
     assert len(new["state"]) == len(kept)
+
+
+def test_stored_features_lose_only_the_takes_of_the_live_layer(stored):
+    old = np.load(min((stored / "logs/light/3_feature_light").glob("*.npy")))
+    old[:] = np.arange(old.shape[1])[:, None]
+    new = without_live_takes(old)
+    assert new[0, :, 0].tolist() == [0, 1, 3] and new.shape[1] == TAKES
+    assert without_live_takes(new) is new

@@ -30,7 +30,7 @@ def test_a_history_is_a_list_cut_to_its_length(length, steps):
 
 def heard_after(pause, home):
     """Give the vectors of a phrase that follows some speech and this pause, and its level."""
-    listener = Listener(Runtime.shared(home).encoder("wav2vec2", 2), [2], look_ahead=2)
+    listener = Listener(Runtime.shared(home).encoder("wav2vec2", 2), [2], 2, "auto")
     audio = np.concatenate([speech()[:64_000], pause, speech()[64_000:76_800]], dtype=np.float32)
     f0_hz, vectors = praat(audio), []
     for end in range(BLOCK_FRAMES, len(f0_hz) + 1, BLOCK_FRAMES):

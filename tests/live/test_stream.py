@@ -123,3 +123,12 @@ def test_what_cannot_work_live_is_refused(rvc_voice):
         rvc_voice.stream(11_025)
     with pytest.raises(SettingsError, match="speaker cannot change"):
         rvc_voice.stream().change(speaker=1)
+
+
+def test_eight_bit_weights_give_nearly_the_same_vectors(tiny_home):
+    encoder = Runtime.shared(tiny_home).encoder("wav2vec2", 4)
+    exact, rounded = (
+        StreamingEncoder(encoder, [4], eight_bit=each).push(speech(seconds=1))[0]
+        for each in (False, True)
+    )
+    assert 18 < snr_db(exact, rounded) < 60
