@@ -1,6 +1,7 @@
 """A voice live against the same voice offline, with the judges of `benchmarks.quality`.
 
-Each speaker's clips go through one stream in a row, as one person's talk would.
+Each speaker's clips go through one stream in a row, as one person's talk would. Pauses between
+them, if asked for, hold the faint hiss of a room.
 """
 
 import argparse
@@ -19,14 +20,19 @@ from rvc.core.audio.folders import find_recordings
 from rvc.core.workspace import Workspace
 
 _TARGET_CLIPS = 30
+_ROOM_AMPLITUDE = 5e-4
 
 
 def score_live(
-    voice: rvc.Voice, trials: list[Trial], block_ms: int, method: str, panel: Panel
+    voice: rvc.Voice, trials: list[Trial], options: argparse.Namespace, panel: Panel
 ) -> list[Score]:
-    stream, size = voice.stream(RATE_HZ, auto_pitch="speech", pitch_method=method), 16 * block_ms
-    scores = []
+    stream = voice.stream(RATE_HZ, auto_pitch="speech", pitch_method=options.pitch_method)
+    size, scores = RATE_HZ * options.block_ms // 1000, []
+    pause_blocks = round(options.pause * RATE_HZ / size)
+    pause = np.random.default_rng(0).normal(0, _ROOM_AMPLITUDE, (pause_blocks, size))
     for trial in trials:
+        for block in pause:
+            stream.push(block)
         delay = round(stream.delay_seconds * RATE_HZ)
         padded = np.pad(trial.audio, (0, delay + -(len(trial.audio) + delay) % size))
         started = time.perf_counter()
@@ -45,6 +51,7 @@ def main() -> None:
     )
     parser.add_argument("--clips", type=int, default=4, help="of each LibriSpeech speaker")
     parser.add_argument("--block-ms", type=int, default=80)
+    parser.add_argument("--pause", type=float, default=0, help="seconds before each clip")
     parser.add_argument("--pitch-method", default="auto", help="of the live stream")
     parser.add_argument("--json", type=Path, help="write every clip's scores here")
     options = parser.parse_args()
@@ -61,7 +68,7 @@ def main() -> None:
     for speaker in read_speakers(LIBRISPEECH):
         trials = [Trial(speaker.name, "target", clip) for clip in speaker.clips[: options.clips]]
         offline += score_voice(voice, trials, settings, panel)
-        live += score_live(voice, trials, options.block_ms, options.pitch_method, panel)
+        live += score_live(voice, trials, options, panel)
     print("| | Similarity | Word errors | DNSMOS | Speed |\n|---|---|---|---|---|")
     print(table_row("Offline", offline), table_row("Live", live), sep="\n")
     write_scores(options, {"offline": offline, "live": live})
