@@ -21,7 +21,7 @@ Speak = Callable[[Bands, Features, Track, Track, ConversionSettings, int], Sampl
 _OVERLAP_FRAMES = 2
 _RECENT_FRAMES = 10  # before the fresh ones: revised, or needed for the sound to ring in
 _REMEMBERED_VECTORS = 120
-_PAUSE_BELOW_LOUDEST = 7  # in natural-log power: 30 dB
+_PAUSE_BELOW_SPEECH = 6.5  # in natural-log power: 28 dB
 
 
 class InstantBlocks:
@@ -75,7 +75,8 @@ class InstantBlocks:
         """Pauses are forgotten, so that a long one does not wipe out what is known."""
         pairs = [*self._speech, *settled]
         power = world.log_power(np.stack([envelope[0] for envelope, _, _ in pairs]))
-        is_speech = power > np.percentile(power, 90) - _PAUSE_BELOW_LOUDEST
+        usual = np.log(self._listener.speech_power * CONTENT_RATE_HZ / 2)
+        is_speech = power > usual - _PAUSE_BELOW_SPEECH
         self._speech = [pair for pair, keep in zip(pairs, is_speech, strict=True) if keep][
             -_REMEMBERED_VECTORS:
         ]

@@ -17,7 +17,9 @@ from rvc.infer.loudness import power_of_speech
 _MEMORY_VECTORS = 400
 _LEVEL_MEMORY_FRAMES = 1000
 _LONGEST_PAUSE_FRAMES = 40
-_QUIETEST_VOICE = 0.003  # of the speech's power; a pitch below it is a hum
+# A pitched sound is a hum if it is both faint and steady.
+_FAINT_SHARE = 0.003  # of the speech's power
+_STEADY_RATIO = 10  # of its loudest frame to its quietest
 
 
 class Listener:
@@ -50,8 +52,10 @@ class Listener:
             self._encoder.forget(frames // 2, sparing // 2)
         audio = window.audio[-frames * FRAME_SAMPLES :]
         powers = torch.tensor(audio).reshape(frames, -1).square().mean(1, keepdim=True)
-        self.speech_power = power_of_speech(self._powers.add(powers)[:, 0].numpy())
-        is_loud = powers.max() > _QUIETEST_VOICE * self.speech_power
-        is_speech = is_loud and window.source_f0_hz[-frames:].any()
+        known = self._powers.add(powers)[:, 0].numpy()
+        self.speech_power = power_of_speech(known)
+        floor = known[-frames - _LONGEST_PAUSE_FRAMES :].min()
+        is_hum = powers.max() < min(_FAINT_SHARE * self.speech_power, _STEADY_RATIO * floor)
+        is_speech = window.source_f0_hz[-frames:].any() and not is_hum
         self._paused_frames = 0 if is_speech else self._paused_frames + frames
         return torch.cat(self._encoder.push(audio), dim=1).cpu()

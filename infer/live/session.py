@@ -12,7 +12,7 @@ import numpy as np
 
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
-from rvc.core.events import Notice, Report, notice
+from rvc.core.events import Report, notice
 from rvc.core.live_settings import ADJUSTABLE, LiveSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_library import find_voice
@@ -42,6 +42,7 @@ class _Opened:
     stream: Stream
     steps: int
     voice: VoiceInfo
+    asked_for: str
 
 
 class Session:
@@ -68,7 +69,7 @@ class Session:
         self._playing = self._open(voice, settings)
         self._next: Future[_Opened] | None = None
         self._loader = ThreadPoolExecutor(1)
-        self._arrived = threading.Condition()
+        self._changing, self._arrived = threading.Lock(), threading.Condition()
         self._backlog, self._fed = np.zeros(0, np.float32), 0
         self._primed = 0
         self._has_gap = self._has_complained = False
@@ -97,12 +98,13 @@ class Session:
 
     def change(self, voice: str | None = None, **changes: Any) -> None:
         """A new voice loads while the old one plays on, and then fades in."""
-        old_voice, old = self._wanted
-        self._wanted = voice, settings = voice or old_voice, old.changed(**changes)
-        if voice != old_voice or needs_new_stream(old, settings):
-            if superseded := self._next:
-                self._next = None
-                superseded.cancel()
+        with self._changing:
+            old_voice, old = self._wanted
+            self._wanted = voice, settings = voice or old_voice, old.changed(**changes)
+            if voice == old_voice and not needs_new_stream(old, settings):
+                return
+            if self._next:
+                self._next.cancel()
             self._report(notice("Loading {name}. The sound changes when it is ready.", name=voice))
             self._next, self._primed = self._loader.submit(self._open, voice, settings), 0
 
@@ -116,7 +118,9 @@ class Session:
         started = time.perf_counter()
         if had_gap:
             self._complain()
-        samples = self._switched(self._push(self._playing.stream, block), block)
+        samples = self._push(self._playing.stream, block)
+        with self._changing:
+            samples = self._switched(samples, block)
         if self.recording is not None:
             self.recording.append(samples)
         rate = self._rates[0]
@@ -153,28 +157,41 @@ class Session:
         )
 
     def _push(self, stream: Stream, block: Samples) -> Samples:
+        self._follow_controls(stream)
+        return stream.push(block)
+
+    def _follow_controls(self, stream: Stream) -> None:
         wanted = self._wanted[1]
         stream.settings = stream.settings.model_copy(
             update=wanted.model_dump(include=set(ADJUSTABLE))
         )
-        return stream.push(block)
 
     def _switched(self, old: Samples, block: Samples) -> Samples:
         """Let a newly loaded voice hear a few blocks, then fade to it."""
-        if (loading := self._next) is None or not loading.done() or loading.cancelled():
+        if (loading := self._next) is None or not loading.done():
             return old
         if error := loading.exception():
-            self._next = None
-            self._report(Notice(explain(error)))
+            self._give_up_change(error)
             return old
         new, self._primed = self._push(loading.result().stream, block), self._primed + 1
         if self._primed <= _PRIMING_BLOCKS:
             return old
-        self._playing = loading.result()
+        self._playing, self._next = loading.result(), None
         self._report(notice("Now playing {name}.", name=self._playing.voice.name))
-        if self._next is loading:
-            self._next = None
         return crossfade(old, new)
+
+    def _give_up_change(self, error: BaseException) -> None:
+        """Later changes start from what is playing, and not from what was refused."""
+        playing = self._playing
+        self._follow_controls(playing.stream)
+        self._next, self._wanted = None, (playing.asked_for, playing.stream.settings)
+        self._report(
+            notice(
+                "{cause} Still playing {name}. To try the change on its own, stop and start again.",
+                cause=explain(error),
+                name=playing.voice.name,
+            )
+        )
 
     def _open(self, voice: str, settings: LiveSettings) -> _Opened:
         renderer = load_renderer(find_voice(voice, self._runtime.workspace), self._runtime)
@@ -194,11 +211,12 @@ class Session:
                 renderer.info.sample_rate,
                 settings.pitch_method,
                 settings.cache,
+                settings.precision,
             )
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), renderer.info.name, self._report)
             steps = self._measured[like]
-        return _Opened(fresh(), steps, renderer.info)
+        return _Opened(fresh(), steps, renderer.info, voice)
 
 
 def _db(samples: Samples) -> float:

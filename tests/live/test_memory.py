@@ -9,7 +9,7 @@ from rvc.infer.live.history import History
 from rvc.infer.live.listener import Listener
 from rvc.infer.pitch.signal_methods import praat
 from rvc.infer.runtime import Runtime
-from tests.support.signals import speech, tone
+from tests.support.signals import level_db, speech, tone
 
 BLOCK_FRAMES = 40
 counts = st.integers(0, 12)
@@ -28,15 +28,15 @@ def test_a_history_is_a_list_cut_to_its_length(length, steps):
             del kept[len(kept) - spared - cut : len(kept) - spared]
 
 
-def heard_after(pause, home):
+def heard_after(pause, home, gain=1):
     """Give the vectors of a phrase that follows some speech and this pause, and its level."""
     listener = Listener(Runtime.shared(home).encoder("wav2vec2", 2), [2], 2, "auto")
-    audio = np.concatenate([speech()[:64_000], pause, speech()[64_000:76_800]], dtype=np.float32)
-    f0_hz, vectors = praat(audio), []
-    for end in range(BLOCK_FRAMES, len(f0_hz) + 1, BLOCK_FRAMES):
-        vectors.append(
-            listener.hear(Window(audio[: 160 * end], f0_hz[:end], f0_hz[:end], BLOCK_FRAMES))
-        )
+    said = gain * speech()
+    audio = np.concatenate([said[:64_000], pause, said[64_000:76_800]], dtype=np.float32)
+    vectors = []
+    for block in audio.reshape(-1, 160 * BLOCK_FRAMES):
+        f0_hz = praat(block)
+        vectors.append(listener.hear(Window(block, f0_hz, f0_hz, BLOCK_FRAMES)))
     return torch.cat(vectors[-2:]), listener.speech_power
 
 
@@ -49,3 +49,13 @@ def test_the_first_words_after_a_long_pause_are_heard_as_after_a_short_one(tiny_
     (short, power), (long, later) = (heard_after(np.tile(room, n), tiny_home) for n in (5, 30))
     assert torch.cosine_similarity(short, long).min() > 0.99
     assert later == pytest.approx(power, rel=0.01)
+
+
+def test_a_quiet_speaker_outlasts_a_bump_of_the_microphone(tiny_home):
+    quiet = np.tile(speech()[:64_000], 4)
+    quiet *= 10 ** ((-45 - level_db(quiet)) / 20)
+    (_, usual), (_, bumped) = (
+        heard_after(np.append(first, quiet), tiny_home, gain=0.01)
+        for first in (np.zeros(6400), np.sin(2 * np.pi * 120 * np.arange(6400) / 16_000))
+    )
+    assert bumped == pytest.approx(usual, rel=0.2)

@@ -79,7 +79,8 @@ def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_pat
             and any("no voice called nobody" in str(event) for event in events)
         )
     )
-    session.change("tiny", speaker=5, bypass=True)
+    assert "Still playing tiny." in str(events[-1])
+    session.change(speaker=5, bypass=True)
     wait_until(lambda: np.array_equal(step()[1], tone(200, 0.2)))
     session.change(bypass=False)
     wait_until(

@@ -158,9 +158,13 @@ listDevices();
 
 // The Gradio controls report here.
 const choose = () => {
+  const old = choice;
   choice = window.rvcLiveChoice ?? {};
-  part("notice").hidden = true;
-  send({ type: "change", voice: choice.voice, settings: choice.settings });
+  // Only what differs is sent, or every slider would ask again for a voice that was refused.
+  const voice = choice.voice === old.voice ? undefined : choice.voice;
+  const changed = Object.entries(choice.settings ?? {}).filter(([name, value]) => value !== old.settings?.[name]);
+  if (voice) part("notice").hidden = true;
+  send({ type: "change", voice, settings: Object.fromEntries(changed) });
 };
 window.addEventListener("rvc-live-choice", choose);
 choose();
