@@ -34,6 +34,7 @@ AudioNode.prototype.connect = function (target, ...rest) {
 def voice(app_home):
     tiny.write_voice(app_home.weights / "quick.pth")
     tiny.write_voice(app_home.weights / "second.pth", seed=1)
+    tiny.write_voice(app_home.weights / "spoilt.pth")
 
 
 def workers(app):
@@ -50,7 +51,7 @@ def socket(app, **options):
 
 
 def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
-    launch, app, tmp_path
+    launch, app, app_home, tmp_path
 ):
     said = speech(48_000, 3)
     microphone = write_wav(tmp_path / "microphone.wav", said + tone(200, 3, 48_000) / 50, 48_000)
@@ -81,6 +82,10 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
         plain = listen()
         choose(page, "live-voice", "second")
         expect(page.locator("#live [data-part=notice]")).to_have_text("Now playing second.")
+        (app_home.weights / "spoilt.pth").write_bytes(b"damaged")
+        choose(page, "live-voice", "spoilt")
+        expect(page.locator("#live [data-part=notice]")).to_contain_text("Still playing second.")
+        (app_home.weights / "spoilt.pth").unlink()
         page.locator("#live-semitones input[type=number]").fill("5")
         page.locator("#live [data-part=record]").click()
         raised = listen()
