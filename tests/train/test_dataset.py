@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import rvc
 from rvc.cli import main
 from rvc.core.audio.decode import read_recording
+from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import SettingsError, Stopped
 from rvc.train import index as indexing
@@ -32,7 +33,7 @@ from tests.train.helpers import stages
 
 def encode(source, target, *options):
     target.parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["ffmpeg", "-v", "error", *options, "-i", source, target], check=True)
+    subprocess.run([find_ffmpeg(), "-v", "error", *options, "-i", source, target], check=True)
 
 
 @given(

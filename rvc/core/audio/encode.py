@@ -70,14 +70,16 @@ def replace_sound(video: Path, path: Path, audio: Spool, comment: str) -> None:
         "metadata": f"comment={comment}",
     }
     delay = probe(video).audio_delay_seconds
-    _write(
-        path, audio, lambda sound, target: ffmpeg.output(picture, sound, target, **options), delay
-    )
+
+    def graph(sound: Any, target: str) -> Any:
+        # ffmpeg 9 ignores -itsoffset on raw samples.
+        delayed = sound.filter("asetpts", f"PTS+{delay:f}/TB")
+        return ffmpeg.output(picture, delayed, target, **options)
+
+    _write(path, audio, graph)
 
 
-def _write(
-    path: Path, audio: Spool, graph: Callable[[Any, str], Any], delay_seconds: float = 0
-) -> None:
+def _write(path: Path, audio: Spool, graph: Callable[[Any, str], Any]) -> None:
     def failure(cause: str) -> Exception:
         if "No space left" in cause:
             return OSError(errno.ENOSPC, cause)
@@ -87,9 +89,7 @@ def _write(
             cause=cause,
         )
 
-    source = ffmpeg.input(
-        "pipe:0", format="s16le", ar=audio.rate, ac=audio.channels, itsoffset=f"{delay_seconds:f}"
-    )
+    source = ffmpeg.input("pipe:0", format="s16le", ar=audio.rate, ac=audio.channels)
     with (
         atomic_path(path) as partial,
         running(graph(source, file_url(partial)), failure) as process,
