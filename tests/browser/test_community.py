@@ -129,7 +129,9 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     expect(transpose).to_have_value("0")
 
 
-def test_the_page_follows_the_browser_switches_and_remembers(visit):
+def test_the_page_follows_the_browser_switches_and_remembers(visit, locked):
+    # Leaving a voice that has settings resets the controls, which could land after the typing.
+    (locked[1].weights / "ann.settings.json").unlink(missing_ok=True)
     page = visit("ja-JP")
     with speaking("ja"):
         expect(page.locator("#convert-button")).to_have_text(t("Convert"))
