@@ -49,6 +49,9 @@ class JobPanel:
 
         studio.page.load(self._recall, None, self._outputs, show_progress="hidden")
         self._timer.tick(self._poll, self.job_id, self._outputs[1:], show_progress="hidden")
+        self._phase.change(
+            self._catch_up, [self.job_id, self._phase], self._outputs[1:], show_progress="hidden"
+        )
         self.stop.click(self._stop, self.job_id, None, show_progress="hidden")
 
     def start_on(
@@ -112,6 +115,11 @@ class JobPanel:
 
     def _follow(self, job_id: str) -> list[Any]:
         return [job_id, *self._poll(job_id)]
+
+    def _catch_up(self, job_id: str | None, phase: tuple[str, bool] | None) -> Any:
+        """A late answer about the job before this one would stop the timer for good."""
+        is_stale = job_id and (not phase or phase[0] != job_id)
+        return self._poll(job_id) if is_stale else gr.skip()
 
     def _poll(self, job_id: str | None) -> list[Any]:
         job = self._jobs.find(job_id)
