@@ -12,8 +12,9 @@ from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Event, Notice, Progress, Report, silent
-from rvc.core.files import StrPath, at_home, refuse_overwriting
+from rvc.core.files import StrPath, at_home
 from rvc.core.live_settings import LiveSettings
+from rvc.core.outputs import refuse_overwriting
 from rvc.core.settings import AudioFormat, ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_settings import fill_in, read_settings, settings_path, write_settings
@@ -55,7 +56,7 @@ class Result:
         """Write a file, tagged as converted, in the format that its ending names."""
         target = at_home(path)
         if self._source:
-            refuse_overwriting(self._source, target)
+            refuse_overwriting(target, self._source)
         write_audio(target, self._audio, format, CONVERTED_TAG)
         return target
 

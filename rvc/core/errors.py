@@ -77,6 +77,12 @@ class QueueFullError(BusyError):
     code = "queue_full"
 
 
+class NoRoomError(RvcError):
+    """The temporary folder is full. It is often on another disk than the workspace."""
+
+    code = "disk_full"
+
+
 class OutsideWorkspaceError(SettingsError):
     code = "outside_workspace"
 

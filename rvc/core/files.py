@@ -3,20 +3,24 @@
 import errno
 import hashlib
 import os
-import re
 import secrets
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
+
+from natsort import natsort_keygen, ns
+from pathvalidate import sanitize_filename
 
 from rvc.core.confinement import allowed
 from rvc.core.errors import SettingsError
+from rvc.core.events import Report, notice, silent
 
 StrPath = str | os.PathLike[str]
 
@@ -26,8 +30,9 @@ _WINDOWS_RETRIES = 40
 PARTIAL_PREFIX = ".partial-"
 MAX_NAME_BYTES = 150
 _MAX_TEXT_BYTES = 100 << 20
-_FORBIDDEN_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]')
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_LARGE_BYTES = 10 << 20
+_DOS_END_OF_FILE = b"\x1a"
+_natural = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 
 
 @contextmanager
@@ -99,31 +104,53 @@ def check_writable(target: Path) -> None:
         raise
 
 
-def refuse_overwriting(source: Path, target: Path) -> None:
-    if target.exists() and source.exists() and target.samefile(source):
-        raise SettingsError(
-            "{path} is an input, which is never overwritten. Choose another output.", path=target
-        )
+def stamp(path: Path) -> tuple[object, ...]:
+    """Changes whenever a file, or any file in a folder, is written or replaced."""
+    if path.is_dir():
+        return tuple(stamp(each) for each in sorted(path.iterdir()) if each.is_file())
+    facts = path.stat()
+    return path, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
 
 
 def digest(path: Path) -> str:
-    """Identify a file by its content."""
+    """Identify a file, or the files in a folder, by their content."""
+    if path.is_dir():
+        files = (each for each in sorted(path.glob("[!.]*")) if each.is_file())
+        return hashlib.sha256("".join(map(digest, files)).encode()).hexdigest()[:32]
+    # A clock's tick may hide a second write, which a large file takes too long for.
+    is_large = path.stat().st_size > _LARGE_BYTES
+    return _digest(path, stamp(path)) if is_large else _digest.__wrapped__(path, ())
+
+
+@lru_cache(256)
+def _digest(path: Path, _stamp: tuple[object, ...]) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def read_text(path: Path) -> str:
-    """Read a text file that a person saved, in whatever encoding."""
-    from charset_normalizer import from_bytes
+def encoding_of(data: bytes, among: Iterable[str] | None = None) -> str | None:
+    """Return None for what is not text."""
+    import chardet
 
-    data = path.read_bytes() if path.stat().st_size < _MAX_TEXT_BYTES else None
-    if data is not None and b"\0" not in data:
-        with suppress(UnicodeDecodeError):  # Guessing takes short UTF-8 for other encodings.
-            return data.decode("utf-8-sig")
-    match = None if data is None else from_bytes(data).best()
-    if match is None:
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among)
+    return found["encoding"]
+
+
+def read_text(path: Path, report: Report = silent) -> str:
+    """Read a text file that a person saved, in whatever encoding."""
+    is_small = path.stat().st_size < _MAX_TEXT_BYTES
+    data = path.read_bytes().rstrip(_DOS_END_OF_FILE) if is_small else b""
+    if not is_small or (encoding := encoding_of(data)) is None:
         raise SettingsError("{name} is not a text file. Save it as plain text.", name=path.name)
-    return str(match)
+    if not encoding.lower().startswith(("utf", "ascii")):
+        report(
+            notice(
+                "{name} was read as {encoding}. If its letters look wrong, save it as UTF-8.",
+                name=path.name,
+                encoding=encoding,
+            )
+        )
+    return data.decode(encoding, "replace")
 
 
 def checked_name(name: str) -> str:
@@ -141,11 +168,15 @@ def checked_name(name: str) -> str:
 
 
 def safe_name(text: str) -> str:
-    name = _FORBIDDEN_IN_NAMES.sub("_", text)
-    while len(name.encode("utf-8", "surrogateescape")) > MAX_NAME_BYTES:
-        name = name[:-1]
-    name = name.strip(" .")
-    return f"_{name}" if not name or _WINDOWS_DEVICE.fullmatch(name) else name
+    """A name that every system takes, and that none hides."""
+    printable = text.encode(errors="replace").decode().strip(" .")
+    name = sanitize_filename(printable, "_", max_len=MAX_NAME_BYTES, fs_encoding="utf-8")
+    return name.strip(" .") or "_"
+
+
+def natural_key(path: StrPath) -> Any:
+    """Sorts names as people count, whatever their case: take 2 comes before take 10."""
+    return _natural(os.fspath(path)), os.fspath(path)
 
 
 def at_home(path: StrPath) -> Path:
@@ -168,7 +199,7 @@ def numbered_names(name: str) -> Iterator[str]:
 def free_path(wanted: Path, taken: Container[Path] = ()) -> Path:
     """Return `wanted`, or else the first free one of `name (2).ext`, `name (3).ext`…"""
     paths = (wanted.with_name(stem + wanted.suffix) for stem in numbered_names(wanted.stem))
-    return next(path for path in paths if not path.exists() and path not in taken)
+    return next(path for path in paths if not os.path.lexists(path) and path not in taken)
 
 
 def reserve_path(wanted: Path) -> Path:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from rvc.core.audio.media import Depth
 from rvc.core.errors import SettingsError
 from rvc.core.files import at_home
 from rvc.core.validation import cause_of
@@ -42,7 +43,8 @@ class Settings(BaseModel):
             raise refusal(problem, ".".join(map(str, problem["loc"])) or cls.__name__) from None
 
     def changed(self, **values: Any) -> Self:
-        return self.of(**{**dict(self), **values})
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.of(**given | values)
 
 
 def refusal(problem: Mapping[str, Any], name: str) -> SettingsError:
@@ -72,9 +74,9 @@ class ConversionSettings(Settings):
         description="In semitones: 12 is an octave up. Added to automatic pitch when that is on.",
     )  # fmt: skip
     auto_pitch: AutoPitch = Field(
-        default="off", title="Automatic pitch",
-        description="Moves the pitch into the voice's own range. Singing moves by whole octaves, "
-        "so that it stays in key; auto tells speech from singing.",
+        default="auto", title="Automatic pitch",
+        description="Moves the pitch into the voice's own range, unless you transpose. Singing "
+        "moves by whole octaves, so that it stays in key; auto tells speech from singing.",
     )  # fmt: skip
     formant_shift: float = Field(
         default=0, ge=-6, le=6, title="Formant shift",
@@ -132,6 +134,10 @@ class ConversionSettings(Settings):
         default=0, ge=0, le=192_000, title="Output rate",
         description="In Hz, from 16000 up. 0 keeps the voice's own rate.",
     )  # fmt: skip
+    bit_depth: Literal["auto", "16", "24", "32", "float"] = Field(
+        default="auto", title="Bit depth",
+        description="Of a WAV or FLAC file. auto is as deep as the recording.",
+    )  # fmt: skip
     seed: int = Field(
         default=0, ge=0, lt=2**32, title="Seed",
         description="The same seed gives the same result; another gives another take.",
@@ -144,6 +150,22 @@ class ConversionSettings(Settings):
         default="auto", title="Precision",
         description="auto may use narrower numbers where that is faster; exact is always float32.",
     )  # fmt: skip
+
+    @model_validator(mode="before")
+    @classmethod
+    def _let_a_transposition_stand(cls, values: Any) -> Any:
+        """Automatic pitch is on unless a transposition is given, even one of 0."""
+        is_given = isinstance(values, dict) and "semitones" in values
+        return {"auto_pitch": "off", **values} if is_given else values
+
+    @property
+    def depth(self) -> Depth | None:
+        return None if self.bit_depth == "auto" else self.bit_depth
+
+    @field_validator("bit_depth", mode="before")
+    @classmethod
+    def _accept_number(cls, value: object) -> object:
+        return str(value) if isinstance(value, int) else value
 
     @field_validator("auto_pitch", mode="before")
     @classmethod

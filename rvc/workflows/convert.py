@@ -11,7 +11,8 @@ from pydantic import Field
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, format_of, write_audio
 from rvc.core.events import Progress, Report
-from rvc.core.files import check_writable, digest, refuse_overwriting
+from rvc.core.files import check_writable, digest
+from rvc.core.outputs import refuse_overwriting
 from rvc.core.settings import AudioFormat, ConversionSettings
 from rvc.core.task import Task
 from rvc.core.voice_library import find_index, find_voice
@@ -66,7 +67,7 @@ class ConvertFile(ConversionTask):
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         # What can be refused is refused before any model loads.
         audio_format = format_of(self.output, self.format)
-        refuse_overwriting(self.source, self.output)
+        refuse_overwriting(self.output, self.source)
         report(Progress("Reading the recording"))
         recording = read_recording(self.source, CONTENT_RATE_HZ)
         check_writable(self.output)

@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from rvc.core.audio.decode import probe, read_recording
+from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import write_audio
+from rvc.core.audio.media import probe
 from rvc.core.audio.mixing import difference, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError

@@ -9,7 +9,7 @@ import torch
 
 import rvc
 from rvc.core.audio.decode import recording_from_samples
-from rvc.core.audio.encode import to_int16
+from rvc.core.audio.encode import to_integers
 from rvc.core.audio.levels import limit_peak
 from rvc.core.audio.spool import Spool
 from rvc.core.events import silent
@@ -81,4 +81,4 @@ def test_cut_segments_match_the_original_without_its_lost_frames(formula_home):
     joined = np.concatenate([frames[: first - 1], frames[first : second - 1], frames[second:last]])
     theirs = Spool.of([joined.ravel()], 32_000)
     levelled = Spool.of(follow_envelope(theirs, source, settings.envelope_mix, len(theirs)), 32_000)
-    assert snr_db(vector["audio"], to_int16(limit_peak(levelled).read())) >= 60
+    assert snr_db(vector["audio"], to_integers(limit_peak(levelled).read())) >= 60

@@ -8,7 +8,8 @@ import soundfile
 from scipy import signal
 
 from rvc.cli import main
-from rvc.core.audio.decode import probe, read_mono
+from rvc.core.audio.decode import read_mono
+from rvc.core.audio.media import probe
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError

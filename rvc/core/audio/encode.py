@@ -1,32 +1,37 @@
-"""Writing audio files."""
+"""Writing audio files, which keep what their source had: depth, tags, artwork and the picture."""
 
 import errno
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
 from typing import Any, cast, get_args
 
 import ffmpeg
 import numpy as np
 
-from rvc.core.audio.decode import INPUT_OPTIONS, probe
+from rvc.core.audio.levels import limit_peak
+from rvc.core.audio.media import INPUT_OPTIONS, Depth, MediaInfo
 from rvc.core.audio.program import file_url, running
 from rvc.core.audio.spool import Samples, Spool
+from rvc.core.audio.tags import CONVERTED_TAG as CONVERTED_TAG
+from rvc.core.audio.tags import metadata_file
 from rvc.core.errors import AudioError
-from rvc.core.files import atomic_path
+from rvc.core.files import atomic_path, scratch_folder
 from rvc.core.settings import AudioFormat
 
-CONVERTED_TAG = "AI voice conversion by RVC Studio"
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 FORMATS: tuple[AudioFormat, ...] = get_args(AudioFormat)
 
 _OPTIONS: dict[AudioFormat, dict[str, str]] = {
-    "wav": {"format": "wav", "acodec": "pcm_s16le", "rf64": "auto"},
+    "wav": {"format": "wav", "rf64": "auto"},
     "flac": {"format": "flac"},
-    "mp3": {"format": "mp3", "q:a": "1"},
+    "mp3": {"format": "mp3", "q:a": "1", "id3v2_version": "3"},  # Windows reads no later one
     "m4a": {"format": "ipod", "acodec": "aac", "audio_bitrate": "256k"},
     "ogg": {"format": "ogg", "acodec": "libvorbis", "q:a": "6"},
     "opus": {"format": "opus", "acodec": "libopus", "audio_bitrate": "160k"},
 }
+_PCM: dict[Depth, str] = {"16": "s16le", "24": "s24le", "32": "s32le", "float": "f32le"}
+_ATTACH_ARTWORK = ("flac", "mp3", "m4a")
+_TRIAL_SECONDS = 1
 
 
 def format_of(path: Path, chosen: AudioFormat | None = None) -> AudioFormat:
@@ -48,38 +53,81 @@ def format_of(path: Path, chosen: AudioFormat | None = None) -> AudioFormat:
     return cast(AudioFormat, name)
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def video_suffix(source: Path) -> str:
+    """The ending of a file that can take this video's picture as it is."""
+    return source.suffix.lower() if is_video(source) else ".mkv"
+
+
+def check_output(path: Path, audio_format: AudioFormat | None, like: MediaInfo | None) -> None:
+    """Refuse now what `write_audio` would refuse after the work."""
+    if not is_video(path):
+        format_of(path, audio_format)
+    elif not (like and like.has_video):
+        raise AudioError(
+            "The recording has no picture, so {name} cannot be a video. End its name in .mp3, "
+            ".flac or .wav.",
+            name=path.name,
+        )
+    else:
+        with scratch_folder(Path(tempfile.gettempdir())) as scratch:
+            silence = Spool.of([np.zeros(_TRIAL_SECONDS * 48_000)], 48_000)
+            try:
+                _encode(scratch / path.name, silence, None, "", like, "16", t=_TRIAL_SECONDS)
+            except AudioError as error:
+                raise AudioError(
+                    "The picture of {source} cannot be copied into {name} ({cause}). Give that "
+                    "the input's ending, or .mkv, or save only the sound, as .mp3.",
+                    source=like.path.name,
+                    name=path.name,
+                    cause=error.message.values["cause"],
+                ) from error
+
+
 def write_audio(
-    path: Path, audio: Spool, audio_format: AudioFormat | None = None, comment: str = ""
+    path: Path,
+    audio: Spool,
+    audio_format: AudioFormat | None = None,
+    comment: str = "",
+    like: MediaInfo | None = None,
+    depth: Depth | None = None,
 ) -> None:
-    """Write 16-bit or compressed audio, whole or not at all."""
-    options = dict(_OPTIONS[format_of(path, audio_format)])
-    if comment:
-        options["metadata"] = f"comment={comment}"
-
-    _write(path, audio, lambda sound, target: sound.output(target, **options))
-
-
-def replace_sound(video: Path, path: Path, audio: Spool, comment: str) -> None:
-    """Write a video with another sound track. Its picture is copied, not encoded again."""
-    picture = ffmpeg.input(file_url(video), **INPUT_OPTIONS)["V"]
-    codec = "libopus" if path.suffix.lower() == ".webm" else "aac"
-    options = {
-        "vcodec": "copy",
-        "acodec": codec,
-        "audio_bitrate": "256k",
-        "metadata": f"comment={comment}",
-    }
-    delay = probe(video).audio_delay_seconds
-
-    def graph(sound: Any, target: str) -> Any:
-        # ffmpeg 9 ignores -itsoffset on raw samples.
-        delayed = sound.filter("asetpts", f"PTS+{delay:f}/TB")
-        return ffmpeg.output(picture, delayed, target, **options)
-
-    _write(path, audio, graph)
+    """Write a file, whole or not at all, `like` its source. A video's picture is copied."""
+    depth = depth or (like.depth if like else "16")
+    if is_video(path) and like and like.has_video:
+        audio_format = None
+    else:
+        audio_format = format_of(path, audio_format)
+    if audio.peak > 1 and not holds_any_level(audio_format, depth):
+        audio = limit_peak(audio)
+    _encode(path, audio, audio_format, comment, like, depth)
 
 
-def _write(path: Path, audio: Spool, graph: Callable[[Any, str], Any]) -> None:
+def holds_any_level(audio_format: AudioFormat | None, depth: Depth) -> bool:
+    return (audio_format, depth) == ("wav", "float")
+
+
+def to_integers(samples: Samples, bits: int = 16) -> np.ndarray:
+    """Round to the nearest step. 24 bits come in the high bytes of 32."""
+    full = 2 ** (bits - 1)
+    steps = np.clip(np.rint(samples.astype(np.float64) * full), -full, full - 1)
+    return steps.astype("<i2") if bits == 16 else steps.astype("<i4") << (32 - bits)
+
+
+def _encode(
+    path: Path,
+    audio: Spool,
+    audio_format: AudioFormat | None,
+    comment: str,
+    like: MediaInfo | None,
+    depth: Depth,
+    **options: Any,
+) -> None:
+    """Without a format, write a video."""
+
     def failure(cause: str) -> Exception:
         if "No space left" in cause:
             return OSError(errno.ENOSPC, cause)
@@ -89,16 +137,46 @@ def _write(path: Path, audio: Spool, graph: Callable[[Any, str], Any]) -> None:
             cause=cause,
         )
 
-    source = ffmpeg.input("pipe:0", format="s16le", ar=audio.rate, ac=audio.channels)
-    with (
-        atomic_path(path) as partial,
-        running(graph(source, file_url(partial)), failure) as process,
-    ):
-        assert process.stdin
-        for block in audio.blocks():
-            process.stdin.write(to_int16(block).tobytes())
+    if audio_format != "wav":
+        depth = "float" if audio_format != "flac" else "16" if depth == "16" else "24"
+    raw = _PCM["32" if depth == "24" else depth]
+    streams = [ffmpeg.input("pipe:0", format=raw, ar=audio.rate, ac=audio.channels)["a"]]
+    with scratch_folder(Path(tempfile.gettempdir())) as scratch, atomic_path(path) as partial:
+        is_ogg = audio_format in ("ogg", "opus")
+        (scratch / "tags").write_bytes(metadata_file(like, comment, audio.rate, is_ogg))
+        # An input must be mapped to be kept in the graph, and this one has no streams.
+        streams.append(ffmpeg.input(file_url(scratch / "tags"), format="ffmetadata")["d?"])
+        options |= {"map_metadata": 1, "map_chapters": 1}
+        if audio_format is None:
+            assert like
+            streams, options = _with_picture(streams, options, like, path)
+        else:
+            options |= _OPTIONS[audio_format]
+        if audio_format == "wav":
+            is_placed = bool(like and "time_reference" in like.tags)
+            options |= {"acodec": f"pcm_{_PCM[depth]}", "write_bext": int(is_placed)}
+        elif like and like.artwork and audio_format in _ATTACH_ARTWORK:
+            (scratch / "artwork").write_bytes(like.artwork.data)
+            piped = f"{like.artwork.type}_pipe"
+            streams.append(ffmpeg.input(file_url(scratch / "artwork"), format=piped)["v"])
+            options |= {"vcodec": "copy", "disposition:v": "attached_pic"}
+            options |= {"metadata:s:v": "comment=Cover (front)"}
+        with running(ffmpeg.output(*streams, file_url(partial), **options), failure) as process:
+            assert process.stdin
+            for block in audio.blocks():
+                data = block if depth == "float" else to_integers(block, int(depth))
+                process.stdin.write(data.tobytes())
 
 
-def to_int16(samples: Samples) -> np.ndarray:
-    """Truncate towards zero, as RVC does."""
-    return np.asarray(np.clip(samples * 32768, -32768, 32767), dtype="<i2")
+def _with_picture(
+    streams: list[Any], options: dict[str, Any], like: MediaInfo, path: Path
+) -> tuple[list[Any], dict[str, Any]]:
+    # AVI and MPEG leave out timestamps that other containers need.
+    opening: dict[str, Any] = {"fflags": "+genpts", **INPUT_OPTIONS}
+    if like.container in ("mpeg", "mpegts"):  # ffmpeg starts their clock at the picture.
+        opening["itsoffset"] = f"{like.picture_delay_seconds:f}"
+    source = ffmpeg.input(file_url(like.path), **opening)
+    subtitles = [source["s?"]] if path.suffix.lower() == like.path.suffix.lower() else []
+    codec = "libopus" if path.suffix.lower() == ".webm" else "aac"
+    copying = {"vcodec": "copy", "scodec": "copy", "acodec": codec, "audio_bitrate": "256k"}
+    return [*streams, source["V"], *subtitles], options | copying

@@ -6,9 +6,12 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rvc.core.errors import NoRoomError, is_disk_full
 
 Samples = NDArray[np.float32]
 
@@ -50,7 +53,13 @@ class Spool:
             return
         with self._lock:
             self._file.seek(0, 2)
-            self._file.write(np.ascontiguousarray(block, dtype=np.float32).tobytes())
+            try:
+                self._file.write(np.ascontiguousarray(block, dtype=np.float32).tobytes())
+                self._file.flush()
+            except OSError as error:
+                with suppress(OSError):
+                    self._file.close()
+                raise _no_room() if is_disk_full(error) else error from None
             self._length += len(block)
             self.peak = max(self.peak, float(np.abs(block).max()))
 
@@ -75,3 +84,11 @@ class Spool:
     def blocks(self, size: int = BLOCK_SAMPLES) -> Iterator[Samples]:
         for start in range(0, self._length, size):
             yield self.read(start, start + size)
+
+
+def _no_room() -> NoRoomError:
+    return NoRoomError(
+        "The disk is full where audio waits, in the temporary folder {folder}. Free some space "
+        "there and run this again.",
+        folder=tempfile.gettempdir(),
+    )

@@ -5,8 +5,8 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.audio.decode import probe
 from rvc.core.audio.encode import VIDEO_SUFFIXES
+from rvc.core.audio.media import probe
 from rvc.core.errors import SettingsError
 from rvc.core.files import reserve_path, safe_name
 from rvc.i18n import t

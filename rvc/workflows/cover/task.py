@@ -7,20 +7,21 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from rvc.core.audio.decode import Recording, probe, read_recording
+from rvc.core.audio.decode import Recording, read_recording
 from rvc.core.audio.encode import (
     CONVERTED_TAG,
     VIDEO_SUFFIXES,
     format_of,
-    replace_sound,
     write_audio,
 )
 from rvc.core.audio.levels import limit_peak
+from rvc.core.audio.media import probe
 from rvc.core.audio.mixing import at_rate, difference, rms, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Progress, Report, silent
-from rvc.core.files import StrPath, check_writable, refuse_overwriting
+from rvc.core.files import StrPath, check_writable
+from rvc.core.outputs import refuse_overwriting
 from rvc.core.settings import ConversionSettings, Settings
 from rvc.core.voice_library import find_voice
 from rvc.core.voice_settings import with_saved
@@ -106,7 +107,7 @@ class MakeCover(ConversionTask):
                 name=self.output.name,
             )
         find_voice(self.voice, workspace)
-        refuse_overwriting(self.song, self.output)
+        refuse_overwriting(self.output, self.song)
         check_writable(self.output)
 
     def _separate(
@@ -138,7 +139,7 @@ class MakeCover(ConversionTask):
     def _save(self, cover: Spool, report: Report) -> None:
         report(Progress("Saving"))
         if self.writes_video:
-            replace_sound(self.song, self.output, cover, CONVERTED_TAG)
+            write_audio(self.output, cover, None, CONVERTED_TAG, probe(self.song))
         else:
             rate = self.settings.output_rate or cover.rate
             write_audio(self.output, limit_peak(at_rate(cover, rate)), self.format, CONVERTED_TAG)
@@ -147,7 +148,7 @@ class MakeCover(ConversionTask):
         saved = {}
         for name, stem in stems.items() if self.stems else ():
             path = Path(self.stems or "", f"{self.output.stem}_{name}.flac")
-            refuse_overwriting(self.song, path)
+            refuse_overwriting(path, self.song)
             write_audio(path, limit_peak(stem), comment=CONVERTED_TAG * (name == "converted"))
             saved[name] = str(path)
         return saved
