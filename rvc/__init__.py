@@ -3,11 +3,17 @@
 Only the names in `__all__` are public. They load on first use, so `import rvc` is instant.
 """
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# These libraries report to their makers unless they find this in the environment when they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 
 # In a checkout infer/, train/, uvr5/ and i18n/ lie beside this package; a wheel holds them inside.
 if not (Path(__file__).parent / "infer").is_dir():

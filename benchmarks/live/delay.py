@@ -13,7 +13,6 @@ import psutil
 from benchmarks.speed.material import speech
 from rvc.cli.console import Console
 from rvc.core.audio.resample import resample
-from rvc.core.live_settings import LiveSettings
 from rvc.infer.live.playout import Playout
 from rvc.infer.live.session import Session
 from rvc.infer.runtime import Runtime
@@ -40,7 +39,7 @@ def main() -> None:
     parser.add_argument("--block-ms", type=int, default=0)
     options = parser.parse_args()
     cycles = [cycle(said) for said in resample(speech(64), 16_000, RATE_HZ).reshape(8, -1)]
-    settings = LiveSettings(auto_pitch="speech", block_ms=options.block_ms)
+    settings = {"auto_pitch": "speech", "block_ms": options.block_ms}
     session = Session(
         options.voice, settings, (RATE_HZ, RATE_HZ), Runtime.shared(), Console(False).report
     )

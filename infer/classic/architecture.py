@@ -1,5 +1,6 @@
 """Working out a synthesizer's architecture. Its tensors are trusted over what its file says."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ _OTHER_VOCODERS = {"dec.mrfs.": "MRF HiFi-GAN", "dec.mel_conv.": "RefineGAN"}
 _KNOWN_UPSAMPLING = (*STANDARD_UPSAMPLING.values(), ((10, 6, 2, 2), (20, 12, 4, 4)))
 _DILATIONS, _FACTORS = 11, 12  # places in a voice's config list
 _LARGEST_STEP = 64
+LONGEST_HOP = 1920  # samples in a frame at 192 kHz
 
 
 def check_vocoder(weights: Mapping[str, Tensor], named: object, file_name: str) -> None:
@@ -52,6 +54,8 @@ def read_architecture(
     stages = len(listed[_FACTORS]) if listed else count("dec.ups")
     kernels = tuple(shape(f"dec.ups.{stage}.weight")[2] for stage in range(stages))
     factors = _steps(listed[_FACTORS]) if listed else _usual_factors(weights, kernels)
+    if math.prod(factors) > LONGEST_HOP:
+        raise ValueError(factors)
     paired = any(".convs1." in name for name in weights)
     dilations = listed[_DILATIONS] if listed else SynthesizerConfig.block_dilations
     feed_forward = shape("enc_p.encoder.ffn_layers.0.conv_1.weight")

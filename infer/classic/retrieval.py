@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from rvc.core.errors import IncompatibleIndexError
 from rvc.core.faiss_library import import_faiss
 
 _LISTS_WHEN_NEAREST_IS_EMPTY = 16
+_LISTS_IN_ANOTHER_FILE = b"ilod"
+_reading = threading.Lock()  # The limits are those of the whole process.
 
 
 class FeatureIndex:
@@ -21,15 +24,13 @@ class FeatureIndex:
 
     @classmethod
     def read(cls, path: Path, width: int, voice_name: str) -> FeatureIndex:
-        faiss = import_faiss()
         if not path.is_file():
             raise IncompatibleIndexError(
                 "The index {path} does not exist. Choose another, or set the index rate to 0.",
                 path=path,
             )
         try:
-            with path.open("rb") as file:  # faiss itself cannot open every name on Windows
-                index = faiss.read_index(faiss.PyCallbackIOReader(file.read))
+            index = _read_index(path)
         except (RuntimeError, MemoryError):
             raise IncompatibleIndexError(
                 "{name} is empty, damaged or not an index. Download it again, or set the index "
@@ -76,6 +77,26 @@ class FeatureIndex:
         shares = (weights / np.maximum(total, 1e-300)).astype(np.float32)
         blended = np.where(total > 0, np.einsum("fk,fkw->fw", shares, vectors), queries)
         return torch.from_numpy(blended).to(features)
+
+
+def _read_index(path: Path) -> Any:
+    """faiss allocates what a file states before it reads that, and opens any file that it names."""
+    faiss, size = import_faiss(), path.stat().st_size + 1
+    with _reading, path.open("rb") as file:  # faiss itself cannot open every name on Windows
+
+        def read(count: int) -> bytes:
+            data = file.read(count)
+            return b"" if data == _LISTS_IN_ANOTHER_FILE else data
+
+        most_bytes = faiss.get_deserialization_vector_byte_limit()
+        most_loops = faiss.get_deserialization_loop_limit()
+        faiss.set_deserialization_vector_byte_limit(size)
+        faiss.set_deserialization_loop_limit(size)
+        try:
+            return faiss.read_index(faiss.PyCallbackIOReader(read))
+        finally:
+            faiss.set_deserialization_vector_byte_limit(most_bytes)
+            faiss.set_deserialization_loop_limit(most_loops)
 
 
 def blend_features(

@@ -18,18 +18,29 @@ _VOICES_KEPT = 20
 
 
 def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Reference:
-    name = voice.info.encoder
-    layer = matching_layer(name)
-    key = hashlib.sha256(ascii((voice.checksum, name, layer, ANALYSIS_VERSION)).encode())
+    if not voice.has_recording:
+        return Reference.exported_in(voice)
+    layer = matching_layer(voice.info.encoder)
+    encoder = runtime.encoder(voice.info.encoder, layer, report=report)
+    key = hashlib.sha256(ascii((voice.checksum, layer, ANALYSIS_VERSION)).encode())
+    # Its biases tell this encoder from another that has since been saved under its name.
+    for name, tensor in encoder.model.named_parameters():
+        if name.endswith(".bias"):
+            key.update(tensor.detach().cpu().half().numpy().tobytes())
     path = runtime.workspace.cache / "instant" / f"{key.hexdigest()[:32]}.npz"
     if cached := _read(path):
         return cached
-    encoder = runtime.encoder(name, layer, report=report)
     reference = Reference.analyse(voice.speech(), encoder, layer, report)
     # A workspace that is full or read-only costs time, but must not stop a conversion.
     with contextlib.suppress(OSError):
         _write(path, reference)
     return reference
+
+
+def write_without_recording(source: Path, target: Path, runtime: Runtime, report: Report) -> None:
+    """Write what playing needs, for handing on."""
+    voice = VoiceFile.read(source)
+    voice.holding(vars(load_reference(voice, runtime, report).unordered()), target).write()
 
 
 def _read(path: Path) -> Reference | None:

@@ -8,8 +8,8 @@ from rvc.core.audio.folders import find_recordings
 from rvc.core.base_models import ENCODERS
 from rvc.core.errors import AudioError
 from rvc.core.events import Report, silent
-from rvc.core.files import StrPath
-from rvc.core.voice_library import new_voice_path
+from rvc.core.files import StrPath, copy_file
+from rvc.core.voice_library import new_voice_path, removed_path
 from rvc.core.workspace import Workspace
 from rvc.infer.instant.cache import load_reference
 from rvc.infer.instant.features import matching_layer
@@ -43,6 +43,8 @@ def clone_voice(
     speech = gather_speech(recordings, load_tracker(runtime, report=report), report)
     voice = VoiceFile.of(target, speech, encoder, f"Made from {speech.seconds:.0f} s of speech.")
     load_reference(voice, runtime, report)
+    if target.exists():
+        copy_file(target, removed_path(target, runtime.workspace))
     voice.write()
     return target
 

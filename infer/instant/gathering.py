@@ -14,12 +14,11 @@ from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Progress, Report, notice, silent
 from rvc.infer.chunking import Chunking
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
-from rvc.infer.instant.voice_file import SAMPLE_RATES, Speech
+from rvc.infer.instant.voice_file import MAX_SECONDS, SAMPLE_RATES, Speech
 from rvc.infer.pitch.following import track_recording
 from rvc.infer.pitch.track import Tracker
 
 MIN_SECONDS = 5
-MAX_SECONDS = 180
 
 _PIECE_FRAMES = 10 * FRAMES_PER_SECOND
 _PAUSE_MARGIN_FRAMES = FRAMES_PER_SECOND // 2

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.core.audio.spool import Samples
+from rvc.core.checkpoints import damaged
 from rvc.core.events import Report, notice
 from rvc.core.settings import ConversionSettings
 from rvc.infer import world
@@ -15,6 +16,7 @@ from rvc.infer.frame_statistics import Weights, speech_weights
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc.infer.instant.cache import load_reference
 from rvc.infer.instant.features import Features, encode_windows, matching_layer
+from rvc.infer.instant.reference import Reference
 from rvc.infer.instant.streaming import InstantBlocks
 from rvc.infer.instant.timbre import Blend, Source, Timbre
 from rvc.infer.instant.voice_file import VoiceFile
@@ -40,7 +42,10 @@ _HISS_SHARE = 0.5
 
 
 def load_renderer(path: Path, runtime: Runtime) -> Renderer:
-    return InstantRenderer(VoiceFile.read(path), runtime)
+    voice = VoiceFile.read(path)
+    if not voice.has_recording:
+        Reference.exported_in(voice)  # refuses frames that do not fit together
+    return InstantRenderer(voice, runtime)
 
 
 class InstantRenderer:
@@ -49,7 +54,7 @@ class InstantRenderer:
         self._voice = voice
         self._runtime = runtime
         self._layer = matching_layer(voice.info.encoder)
-        self._timbre: Timbre | None = None
+        self._loaded: tuple[ContentEncoder, Timbre] | None = None
 
     def prepare(self, settings: ConversionSettings, report: Report) -> Render:
         return partial(self._render, *self._load(settings, report), settings)
@@ -80,9 +85,12 @@ class InstantRenderer:
                 )
             )
         encoder = self._runtime.encoder(self.info.encoder, self._layer, settings.precision, report)
-        if self._timbre is None:
-            self._timbre = Timbre(load_reference(self._voice, self._runtime, report))
-        return encoder, self._timbre
+        if self._loaded is None or self._loaded[0] is not encoder:
+            reference = load_reference(self._voice, self._runtime, report)
+            if reference.content.shape[1] != encoder.model.config.hidden_size:
+                raise damaged(self.info.path)
+            self._loaded = encoder, Timbre(reference)
+        return self._loaded
 
     def _render(
         self,

@@ -1,10 +1,10 @@
-"""The file of an instant voice: its recording as FLAC, and that recording's pitch."""
+"""The file of an instant voice: its recording and that one's pitch, or in an export its frames."""
 
 from __future__ import annotations
 
 import hashlib
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,8 @@ from rvc.infer.frames import FRAMES_PER_SECOND
 from rvc.infer.pitch.track import Track
 
 KIND = "instant"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # A voice with its recording is still written as 1, which every release opens.
+MAX_SECONDS = 180
 SAMPLE_RATES = (16_000, 24_000, 32_000, 44_100, 48_000)
 
 
@@ -81,16 +82,27 @@ class VoiceFile:
             )
             if _checksum(tensors) != metadata["sha256"] or info.sample_rate not in SAMPLE_RATES:
                 raise damaged(path)
+            frames = tensors["f0_hz" if "flac" in tensors else "voiced"].size
+            if frames > MAX_SECONDS * FRAMES_PER_SECOND:
+                raise damaged(path)
         except (KeyError, ValueError, TypeError, safetensors.SafetensorError):
             raise damaged(path) from None
         return cls(info, metadata["sha256"], tensors)
+
+    @property
+    def has_recording(self) -> bool:
+        return "flac" in self.tensors
+
+    def holding(self, tensors: dict[str, np.ndarray], path: Path) -> VoiceFile:
+        info = self.info.model_copy(update={"path": path})
+        return replace(self, info=info, checksum=_checksum(tensors), tensors=tensors)
 
     def write(self) -> None:
         info = self.info
         assert info.pitch_range, "speech has a pitch"
         metadata = {
             KIND_KEY: KIND,
-            "format_version": str(FORMAT_VERSION),
+            "format_version": str(1 if self.has_recording else FORMAT_VERSION),
             "encoder": info.encoder,
             "sample_rate": str(info.sample_rate),
             "pitch_range": info.pitch_range.model_dump_json(),
@@ -103,11 +115,16 @@ class VoiceFile:
     def speech(self) -> Speech:
         f0_hz = self.tensors["f0_hz"].astype(np.float64)
         flac = io.BytesIO(self.tensors["flac"].tobytes())
+        length = f0_hz.size * self.info.sample_rate // FRAMES_PER_SECOND
         try:
-            samples, rate = soundfile.read(flac, dtype="float32")
+            with soundfile.SoundFile(flac) as sound:  # Hours of silence take a few kilobytes.
+                rate = sound.samplerate
+                if (sound.frames, sound.channels) != (length, 1):
+                    raise damaged(self.info.path)
+                samples = sound.read(length, dtype="float32")
         except soundfile.SoundFileError:
             raise damaged(self.info.path) from None
-        fits = samples.shape == (f0_hz.size * rate // FRAMES_PER_SECOND,)
+        fits = len(samples) == length
         is_pitch = f0_hz.ndim == 1 and f0_hz.any() and ((f0_hz >= 0) & (f0_hz < rate / 4)).all()
         if rate != self.info.sample_rate or not fits or not is_pitch:
             raise damaged(self.info.path)
@@ -115,4 +132,5 @@ class VoiceFile:
 
 
 def _checksum(tensors: dict[str, np.ndarray]) -> str:
-    return hashlib.sha256(tensors["flac"].tobytes() + tensors["f0_hz"].tobytes()).hexdigest()
+    names = ("flac", "f0_hz") if "flac" in tensors else sorted(tensors)
+    return hashlib.sha256(b"".join(tensors[name].tobytes() for name in names)).hexdigest()

@@ -45,6 +45,10 @@ class VoiceFile:
         tensors = {name: tensor.float() for name, tensor in load_checkpoint(path).items()}
         if int(metadata["format_version"]) == 1:
             tensors = from_version_1(tensors)
+        # The header is believed only as far as the file is large enough for such a network.
+        widest = max(shape.width, shape.content_width, shape.unit_width)
+        if shape.width * widest > sum(tensor.numel() for tensor in tensors.values()):
+            raise damaged(path)
         # Building a network draws random weights, which must not disturb the caller's generator.
         with torch.random.fork_rng(devices=[]):
             network = Network(shape)

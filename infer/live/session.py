@@ -3,7 +3,7 @@
 import gc
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +12,11 @@ import numpy as np
 
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
-from rvc.core.events import Report, notice
+from rvc.core.events import Outcome, Report, notice
 from rvc.core.live_settings import ADJUSTABLE, LiveSettings
 from rvc.core.voice_info import VoiceInfo
-from rvc.core.voice_library import find_voice
+from rvc.core.voice_library import find_index, find_voice
+from rvc.core.voice_settings import fill_in, saved_settings
 from rvc.infer.live.calibration import choose_block_steps
 from rvc.infer.live.joining import crossfade
 from rvc.infer.live.stream import STEP_SECONDS, Stream, needs_new_stream
@@ -38,11 +39,19 @@ class Converted:
 
 
 @dataclass(frozen=True)
+class _Choice:
+    voice: str
+    saved: Mapping[str, Any]
+    files: object  # differs once the voice or its index has been replaced
+
+
+@dataclass(frozen=True)
 class _Opened:
     stream: Stream
     steps: int
     voice: VoiceInfo
-    asked_for: str
+    choice: _Choice
+    given: Mapping[str, Any]
 
 
 class Session:
@@ -51,28 +60,29 @@ class Session:
     def __init__(
         self,
         voice: str,
-        settings: LiveSettings,
+        given: Mapping[str, Any],
         rates: tuple[int, int],
         runtime: Runtime,
         report: Report,
     ) -> None:
-        """`rates` are those of the input and the output."""
+        """Each voice's saved settings fill in what is not `given`. `rates` are input and output."""
         self.dropped_blocks = 0
         self.recording: Spool | None = None
-        self._wanted, self._rates, self._runtime, self._report = (
-            (voice, settings),
-            rates,
-            runtime,
-            report,
-        )
+        self._rates, self._runtime, self._report = rates, runtime, report
+        self._wanted, self._given = self._look_up(voice), dict(given)
         self._measured: dict[tuple[object, ...], int] = {}
-        self._playing = self._open(voice, settings)
+        self._playing = self._open(self._wanted, self._given)
         self._next: Future[_Opened] | None = None
         self._loader = ThreadPoolExecutor(1)
         self._changing, self._arrived = threading.Lock(), threading.Condition()
         self._backlog, self._fed = np.zeros(0, np.float32), 0
         self._primed = 0
         self._has_gap = self._has_complained = False
+
+    @property
+    def voice(self) -> str:
+        """The one that is playing, or that is loading to replace it."""
+        return self._wanted.voice
 
     @property
     def block_seconds(self) -> float:
@@ -99,14 +109,17 @@ class Session:
     def change(self, voice: str | None = None, **changes: Any) -> None:
         """A new voice loads while the old one plays on, and then fades in."""
         with self._changing:
-            old_voice, old = self._wanted
-            self._wanted = voice, settings = voice or old_voice, old.changed(**changes)
-            if voice == old_voice and not needs_new_stream(old, settings):
+            old, before = self._wanted, _settings(self._wanted, self._given)
+            new, given = self._look_up(voice) if voice else old, self._given | changes
+            needs_stream = needs_new_stream(before, _settings(new, given))
+            self._wanted, self._given = new, given
+            if new == old and not needs_stream:
                 return
             if self._next:
                 self._next.cancel()
-            self._report(notice("Loading {name}. The sound changes when it is ready.", name=voice))
-            self._next, self._primed = self._loader.submit(self._open, voice, settings), 0
+            said = notice("Loading {name}. The sound changes when it is ready.", name=new.voice)
+            self._report(said)
+            self._next, self._primed = self._loader.submit(self._open, new, given), 0
 
     def convert_next(self, timeout_seconds: float) -> Converted | None:
         with self._arrived:
@@ -118,7 +131,7 @@ class Session:
         started = time.perf_counter()
         if had_gap:
             self._complain()
-        samples = self._push(self._playing.stream, block)
+        samples = self._push(self._playing, block)
         with self._changing:
             samples = self._switched(samples, block)
         if self.recording is not None:
@@ -156,15 +169,12 @@ class Session:
             )
         )
 
-    def _push(self, stream: Stream, block: Samples) -> Samples:
-        self._follow_controls(stream)
-        return stream.push(block)
-
-    def _follow_controls(self, stream: Stream) -> None:
-        wanted = self._wanted[1]
+    def _push(self, opened: _Opened, block: Samples) -> Samples:
+        stream, wanted = opened.stream, _settings(opened.choice, self._given)
         stream.settings = stream.settings.model_copy(
             update=wanted.model_dump(include=set(ADJUSTABLE))
         )
+        return stream.push(block)
 
     def _switched(self, old: Samples, block: Samples) -> Samples:
         """Let a newly loaded voice hear a few blocks, then fade to it."""
@@ -173,7 +183,7 @@ class Session:
         if error := loading.exception():
             self._give_up_change(error)
             return old
-        new, self._primed = self._push(loading.result().stream, block), self._primed + 1
+        new, self._primed = self._push(loading.result(), block), self._primed + 1
         if self._primed <= _PRIMING_BLOCKS:
             return old
         self._playing, self._next = loading.result(), None
@@ -183,8 +193,8 @@ class Session:
     def _give_up_change(self, error: BaseException) -> None:
         """Later changes start from what is playing, and not from what was refused."""
         playing = self._playing
-        self._follow_controls(playing.stream)
-        self._next, self._wanted = None, (playing.asked_for, playing.stream.settings)
+        adjusted = {name: value for name, value in self._given.items() if name in ADJUSTABLE}
+        self._next, self._wanted, self._given = None, playing.choice, {**playing.given, **adjusted}
         self._report(
             notice(
                 "{cause} Still playing {name}. To try the change on its own, stop and start again.",
@@ -192,9 +202,18 @@ class Session:
                 name=playing.voice.name,
             )
         )
+        self._report(Outcome({"playing": self.voice}))
 
-    def _open(self, voice: str, settings: LiveSettings) -> _Opened:
-        renderer = load_renderer(find_voice(voice, self._runtime.workspace), self._runtime)
+    def _look_up(self, voice: str) -> _Choice:
+        workspace = self._runtime.workspace
+        path = find_voice(voice, workspace)
+        stamps = (file.stat() for file in (path, find_index(path)) if file)
+        files = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in stamps]
+        return _Choice(voice, saved_settings(path, workspace), files)
+
+    def _open(self, choice: _Choice, given: Mapping[str, Any]) -> _Opened:
+        settings = LiveSettings.of(**fill_in(given, choice.saved, self._report))
+        renderer = load_renderer(find_voice(choice.voice, self._runtime.workspace), self._runtime)
 
         def fresh() -> Stream:
             return Stream(renderer, self._runtime, settings, *self._rates, self._report)
@@ -216,7 +235,11 @@ class Session:
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), renderer.info.name, self._report)
             steps = self._measured[like]
-        return _Opened(fresh(), steps, renderer.info, voice)
+        return _Opened(fresh(), steps, renderer.info, choice, given)
+
+
+def _settings(choice: _Choice, given: Mapping[str, Any]) -> LiveSettings:
+    return LiveSettings.of(**{**choice.saved, **given})
 
 
 def _db(samples: Samples) -> float:

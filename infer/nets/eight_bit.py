@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rvc.core.onnx_sessions import import_onnxruntime
 from rvc.infer.nets.few_rows import Linear
 
 # Without VNNI, x86 adds pairs of products in 16 bits, which larger weights would overflow.
@@ -31,8 +32,8 @@ def in_eight_bits(*layers: nn.Linear) -> Linear:
 
 def _rounded_map(weight: np.ndarray, bias: np.ndarray) -> Linear:
     import onnx.parser
-    import onnxruntime
 
+    onnxruntime = import_onnxruntime()
     steps = np.abs(weight).max(axis=1).clip(min=1e-12) / _LARGEST_WEIGHT
     stored = {"weight": np.rint(weight.T / steps).astype(np.int8), "steps": steps, "bias": bias}
     model = onnx.parser.parse_model(_GRAPH)

@@ -17,6 +17,7 @@ from rvc.core.errors import VoiceError
 from rvc.core.onnx_sessions import open_session
 from rvc.core.voice_info import PitchRange, VoiceInfo
 from rvc.core.voice_library import find_index
+from rvc.infer.classic.architecture import LONGEST_HOP
 from rvc.infer.classic.voice_file import FORMAT_VERSION, OUR_KEY, STANDARD_ENCODER
 from rvc.infer.nets.config import FEATURE_WIDTHS
 from rvc.infer.pitch.track import Track, coarse_pitch
@@ -24,6 +25,7 @@ from rvc.infer.pitch.track import Track, coarse_pitch
 # Other players bind these by position. A voice without pitch lacks the two in the middle.
 INPUTS = ("phone", "phone_lengths", "pitch", "pitchf", "ds", "rnd")
 INPUTS_WITHOUT_PITCH = ("phone", "phone_lengths", "ds", "rnd")
+_WIDEST_LATENT = 1024
 _NOISE_INPUT = "rvc_studio_excitation_noise"
 
 
@@ -92,6 +94,8 @@ def _describe(model: Any, path: Path) -> VoiceInfo:
     ours = json.loads({each.key: each.value for each in model.metadata_props}.get(OUR_KEY, "{}"))
     check_not_newer(path, ours.get("format_version", 1), FORMAT_VERSION)
     width = _size(graph.input[0], 2)
+    if not 0 < math.prod(strides) <= LONGEST_HOP or _size(graph.input[-1], 1) > _WIDEST_LATENT:
+        raise ValueError(strides)
     return VoiceInfo(
         name=path.stem,
         path=path,

@@ -1,8 +1,6 @@
 """The API as one application, to which the app adds its pages."""
 
 import os
-import tempfile
-from pathlib import Path
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
@@ -13,8 +11,9 @@ from rvc.api import jobs, live, voices, work
 from rvc.api.desk import Desk
 from rvc.api.errors import Failure, answer_errors
 from rvc.api.guard import HEALTH_ROUTE, Guard
-from rvc.core.confinement import confine_to
+from rvc.core.confinement import Folders
 from rvc.core.environment import INDEX_FOLDERS, SEPARATOR_FOLDERS, VOICE_FOLDERS, named_places
+from rvc.core.events import Report, silent
 from rvc.core.server_settings import ServerSettings
 from rvc.core.workspace import BUNDLED, Workspace
 from rvc.jobs.runner import JobRunner
@@ -25,21 +24,23 @@ class Health(BaseModel):
     version: str = __version__
 
 
-def create_app(runner: JobRunner, settings: ServerSettings) -> FastAPI:
-    """A server with a password is one that others reach, and keeps them to the workspace."""
-    if settings.password:
-        _confine(runner.workspace)
+def create_app(
+    runner: JobRunner, settings: ServerSettings, report: Report = silent, has_api: bool = True
+) -> FastAPI:
+    """Without the API it answers only /health, and whatever is added to it."""
     app = FastAPI(
         title="RVC Studio",
         version=__version__,
-        openapi_url=f"{jobs.PREFIX}/openapi.json",
+        openapi_url=f"{jobs.PREFIX}/openapi.json" if has_api else None,
         docs_url=f"{jobs.PREFIX}/docs",
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
         responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
     )
     app.state.desk = Desk(runner, settings)
-    app.add_middleware(Guard, settings=settings)
+    app.state.has_password, app.state.opens_any_path = bool(settings.password), False
+    app.state.folders = _folders(runner.workspace, settings)
+    app.add_middleware(Guard, settings=settings, folders=app.state.folders, report=report)
     answer_errors(app)
 
     @app.get(HEALTH_ROUTE, tags=["health"])
@@ -47,6 +48,8 @@ def create_app(runner: JobRunner, settings: ServerSettings) -> FastAPI:
         """Needs no password."""
         return Health()
 
+    if not has_api:
+        return app
     token = Depends(HTTPBearer(auto_error=False))  # for the description: the guard checks it
     for router in (voices.router, work.router, jobs.router):
         app.include_router(router, dependencies=[token])
@@ -54,9 +57,8 @@ def create_app(runner: JobRunner, settings: ServerSettings) -> FastAPI:
     return app
 
 
-def _confine(workspace: Workspace) -> None:
+def _folders(workspace: Workspace, settings: ServerSettings) -> Folders:
     # The workspace's own folders may be links to another disk.
     own = (workspace.root, workspace.weights, workspace.logs, workspace.assets, workspace.output)
     named = named_places(*VOICE_FOLDERS, *INDEX_FOLDERS, *SEPARATOR_FOLDERS)
-    uploads = Path(os.environ.get("GRADIO_TEMP_DIR") or Path(tempfile.gettempdir(), "gradio"))
-    confine_to([*own, *named, uploads, BUNDLED])
+    return [os.path.realpath(each) for each in (*own, *named, *settings.allow_folder, BUNDLED)]

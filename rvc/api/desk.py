@@ -16,12 +16,15 @@ from pydantic import BaseModel
 
 from rvc.api.errors import ApiError
 from rvc.core.audio.decode import lasts_longer
+from rvc.core.audio.folders import find_recordings
+from rvc.core.confinement import allowed_throughout
+from rvc.core.errors import AudioError
 from rvc.core.files import free_path, safe_name, typed_path
 from rvc.core.server_settings import ServerSettings
 from rvc.core.task import Task
 from rvc.i18n import message
 from rvc.jobs.runner import JobRunner
-from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, SweepTimer
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, Origin, SweepTimer
 
 # A file that is uploaded, or the path of one on the server.
 Source = UploadFile | str
@@ -49,7 +52,16 @@ class Order:
         return target
 
     def recording(self, source: Source) -> Path:
-        if lasts_longer(path := self.file(source), 60 * self._max_minutes):
+        return self._within_limit(self.file(source))
+
+    def check_dataset(self, path: Path) -> None:
+        with suppress(AudioError):  # Training names what it cannot read.
+            for file in find_recordings(allowed_throughout(path)) if path.is_dir() else [path]:
+                with suppress(AudioError):
+                    self._within_limit(file)
+
+    def _within_limit(self, path: Path) -> Path:
+        if lasts_longer(path, 60 * self._max_minutes):
             said = message(
                 "{name} is longer than {minutes:g} minutes. Cut it into parts, or start the "
                 "server with a higher --max-minutes.",
@@ -68,13 +80,11 @@ class Desk:
         self.jobs, self.workspace = jobs, jobs.workspace
         self._settings = settings
         self._home = self.workspace.output / "api"
-        self._open: dict[Job, Order] = {}
         self._expiry = SweepTimer()
 
     @contextmanager
     def order(self, relative_to: Path | None = None) -> Iterator[Order]:
         """A request that is refused leaves nothing behind."""
-        self._drop_uploads()
         if self._expiry.is_due():
             self._drop_old_results()
         folder = self._home / secrets.token_hex(8)
@@ -85,35 +95,36 @@ class Desk:
             order.discard()
             raise
 
-    def submit(self, task: Task, order: Order | None = None) -> Job:
+    def submit(self, task: Task, order: Order | None = None, caller_waits: bool = False) -> Job:
         # Training takes hours, and is worth watching in the app.
-        job = self.jobs.submit(task, from_page=task.outlives_app)
-        if order:
-            self._open[job] = order
-        return job
+        uploads = order.uploads if order else None
+        return self.jobs.submit(task, Origin(task.outlives_app, caller_waits, uploads))
 
     def discard(self, job: Job) -> None:
-        if order := self._open.pop(job, None):
-            order.discard()
+        if job.origin.uploads:
+            shutil.rmtree(job.origin.uploads.parent, ignore_errors=True)
 
     async def finished(self, job: Job, request: Request) -> JobStatus:
         """Wait for a job whose caller waits, and fail as it does. Nobody waiting means Stop."""
-        while (status := job.status()).active:
-            if await request.is_disconnected():
+        try:
+            while (status := job.status()).active:
+                if await request.is_disconnected():
+                    job.request_stop()
+                await asyncio.sleep(_POLL_SECONDS)
+            if status.state != "done":
+                raise failure_of(status)
+        except BaseException:
+            if job.status().active:
                 job.request_stop()
-            await asyncio.sleep(_POLL_SECONDS)
-        if status.state != "done":
             self.discard(job)
-            raise failure_of(status)
+            raise
         return status
 
-    def _drop_uploads(self) -> None:
-        for job in list(self._open):
-            if not job.status().active and (order := self._open.pop(job, None)):
-                shutil.rmtree(order.uploads, ignore_errors=True)
-
     def _drop_old_results(self) -> None:
-        in_use = {order.folder for order in list(self._open.values())}
+        jobs = self.jobs.newest_first()
+        in_use = {
+            job.origin.uploads.parent for job in jobs if job.origin.uploads and job.status().active
+        }
         for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
             with suppress(OSError):
                 if time.time() - folder.stat().st_mtime > RESULTS_KEPT_SECONDS:

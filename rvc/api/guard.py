@@ -1,59 +1,102 @@
 """What every request passes first: its language, where it comes from, its password and its size."""
 
+import asyncio
 import ipaddress
+import secrets
+import time
+from functools import lru_cache
 from urllib.parse import urlsplit
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from rvc.api.errors import ApiError
 from rvc.api.login import LOGIN_ROUTE, Lock
+from rvc.api.peers import is_own_connection
+from rvc.core.confinement import Folders, confined
+from rvc.core.events import Report, notice
 from rvc.core.server_settings import ServerSettings
 from rvc.i18n import LANGUAGES, message, negotiate, speaking
 
 HEALTH_ROUTE = "/api/v1/health"
 LANGUAGE_COOKIE = "rvc_language"
 _POLICY_VIOLATION = 1008
+_API_ROUTES = ("/api/", "/inference")
+_OWNER_KNOWN_SECONDS = 10
 _LARGEST_LOGIN_BYTES = 4096
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._settings = app, settings
-        self._lock = Lock(settings.password) if settings.password else None
+    def __init__(
+        self, app: ASGIApp, settings: ServerSettings, folders: Folders, report: Report
+    ) -> None:
+        self._app, self._settings, self._folders, self._report = app, settings, folders, report
+        # With none chosen, a password still keeps this computer's other users from the pages.
+        self._password = settings.password or secrets.token_hex(8)
+        self._lock = Lock(self._password)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
-        connection = HTTPConnection(scope)
-        with speaking(language_of(connection)):
+        connection, is_socket = HTTPConnection(scope), scope["type"] == "websocket"
+        has_answered = False
+
+        async def watched(event: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(event)
+
+        with speaking(language_of(connection)), confined(self._folders):
             try:
                 self._check_source(connection)
                 receive = self._limited(connection, receive)
                 answer = await self._admit(connection, receive)
             except ApiError as error:
-                is_socket = scope["type"] == "websocket"
                 answer = WebSocketClose(_POLICY_VIOLATION) if is_socket else error.response()
-            await answer(scope, receive, send)
+            try:
+                await answer(scope, receive, watched)
+            except asyncio.CancelledError:  # which is how a server that ends drops its requests
+                if has_answered or is_socket:
+                    raise
+                said = message("The server is shutting down. Send the request again later.")
+                await ApiError("unavailable", said).response()(scope, receive, send)
 
     async def _admit(self, connection: HTTPConnection, receive: Receive) -> ASGIApp:
         path = connection.scope["path"]
-        if self._lock is None or path == HEALTH_ROUTE:
+        if path == HEALTH_ROUTE or await self._needs_no_password(connection):
             return self._app
         if path == LOGIN_ROUTE and connection.scope.get("method") == "POST":
             return await self._lock.log_in(Request(connection.scope, receive))
         if self._lock.opens_for(connection):
             return self._app
         if "text/html" in connection.headers.get("accept", ""):
+            if not self._settings.password:
+                self._report(
+                    notice("The password for this run is {password}", password=self._password)
+                )
             return self._lock.page(path)
         said = message("This server needs its password, as the header Authorization: Bearer …")
         raise ApiError("unauthorized", said)
 
+    async def _needs_no_password(self, connection: HTTPConnection) -> bool:
+        """The API is confined, so any user may call it. The app's pages open any path."""
+        scope = connection.scope
+        if self._settings.password:
+            return False
+        if scope["path"].startswith(_API_ROUTES) or not scope["app"].state.opens_any_path:
+            return True
+        ports, period = (
+            (scope["client"][1], scope["server"][1]),
+            time.time() // _OWNER_KNOWN_SECONDS,
+        )
+        return await run_in_threadpool(_is_owners, ports, period)
+
     def _check_source(self, connection: HTTPConnection) -> None:
         headers = connection.headers
         hosts = {headers.get("host", "")}
-        if self._lock:  # A proxy or a tunnel may stand in front.
+        if self._settings.password:  # A proxy or a tunnel may stand in front.
             hosts.add(headers.get("x-forwarded-host", "").partition(",")[0])
         elif not self._is_local(connection):
             said = message(
@@ -107,6 +150,12 @@ class Guard:
         stated = connection.headers.get("content-length", "")
         check(int(stated) if stated.isdecimal() else 0)
         return counting
+
+
+@lru_cache(maxsize=256)
+def _is_owners(ports: tuple[int, int], period: float) -> bool:
+    """A page sends many requests over each connection."""
+    return is_own_connection(*ports)
 
 
 def language_of(connection: HTTPConnection) -> str:

@@ -3,21 +3,22 @@
 import asyncio
 import json
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO, cast
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
-from rvc.core.errors import BusyError, RvcError, SettingsError, VoiceError
+from rvc.core.confinement import allowed_folders, as_environment
+from rvc.core.errors import BusyError, RvcError, SettingsError
 from rvc.core.processes import ProcessId, start_module
-from rvc.core.voice_library import list_voices
 from rvc.core.workspace import Workspace
 from rvc.i18n import current_language, t
 from rvc.jobs.live_protocol import (
     MAX_MESSAGE_BYTES,
-    Record,
     Start,
+    check_listed,
     parse_request,
     read_frame,
     write_frame,
@@ -58,25 +59,27 @@ class _Relay:
         self._socket, self._workspace = socket, workspace
         self._is_ready = False
         # Pipes block, and only threads wait on them everywhere.
-        self._pipes = ThreadPoolExecutor(3)
+        self._pipes = ThreadPoolExecutor(2)
 
     async def run(self) -> None:
         first = await asyncio.wait_for(self._receive(), _START_WITHIN_SECONDS)
         start = parse_request(first) if isinstance(first, str) else None
         if not isinstance(start, Start):
             raise SettingsError("The first message must be of the type start.")
+        check_listed(start.voice, self._workspace)
         placement, app = Placement.on(start.device, "live"), ProcessId.of()
         process = start_module(
             "rvc.jobs.live_worker",
             [placement.device, str(app.pid), str(app.started)],
-            placement.environment(self._workspace) | {"RVC_LANGUAGE": current_language()},
+            placement.environment(self._workspace)
+            | as_environment(allowed_folders())
+            | {"RVC_LANGUAGE": current_language()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
         to_worker, from_worker = cast(BinaryIO, process.stdin), cast(BinaryIO, process.stdout)
-        write_frame(to_worker, first)
         directions = [
-            asyncio.create_task(self._inward(to_worker)),
+            asyncio.create_task(self._inward(to_worker, first)),
             asyncio.create_task(self._outward(from_worker)),
         ]
         try:
@@ -85,20 +88,22 @@ class _Relay:
         finally:
             for direction in directions:
                 direction.cancel()
-            self._pipes.submit(self._end, process)
-            self._pipes.shutdown(wait=False)
+            threading.Thread(target=self._end, args=[process]).start()
 
-    async def _inward(self, pipe: BinaryIO) -> None:
+    async def _inward(self, pipe: BinaryIO, first: str | bytes) -> None:
+        await self._pass_on(pipe, first)
         while True:
             try:
                 content = await self._receive()
             except RvcError as error:  # such as a number that is still being typed
                 await self._socket.send_json({"type": "notice", "text": t(error.message)})
                 continue
-            if isinstance(content, bytes) and not self._is_ready:
-                continue
-            with suppress(OSError):  # The other direction tells of a worker that has gone.
-                await asyncio.wrap_future(self._pipes.submit(write_frame, pipe, content))
+            if isinstance(content, str) or self._is_ready:
+                await self._pass_on(pipe, content)
+
+    async def _pass_on(self, pipe: BinaryIO, content: str | bytes) -> None:
+        with suppress(OSError):  # The other direction tells of a worker that has gone.
+            await asyncio.wrap_future(self._pipes.submit(write_frame, pipe, content))
 
     async def _outward(self, pipe: BinaryIO) -> None:
         while (
@@ -123,12 +128,8 @@ class _Relay:
         content: str | bytes = event["bytes"] if event.get("text") is None else event["text"]
         if len(content) > MAX_MESSAGE_BYTES or (isinstance(content, bytes) and len(content) % 4):
             raise SettingsError("Send audio as whole float32 samples, in messages of at most 1 MB.")
-        request = parse_request(content) if isinstance(content, str) else None
-        voice = None if request is None or isinstance(request, Record) else request.voice
-        if voice is not None and voice not in list_voices(self._workspace):
-            raise VoiceError(
-                "There is no voice called {name}. Choose one from the list.", name=voice
-            )
+        if isinstance(content, str):
+            parse_request(content)
         return content
 
     def _end(self, process: subprocess.Popen[bytes]) -> None:
@@ -139,3 +140,7 @@ class _Relay:
         if process.poll() is None:
             ProcessId.of(process.pid).kill_tree()
         process.wait()
+        self._pipes.shutdown()
+        for pipe in filter(None, (process.stdin, process.stdout)):
+            with suppress(OSError):
+                pipe.close()

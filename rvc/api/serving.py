@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import threading
 from collections.abc import Callable
@@ -27,6 +28,7 @@ def serve(
     extend: Callable[[FastAPI, JobRunner], None],
     announce: Callable[[str], None],
     report: Report,
+    has_api: bool = True,
 ) -> None:
     """Serve until interrupted. `extend` adds routes; `announce` gets the working address."""
     with (
@@ -38,7 +40,7 @@ def serve(
         if not password and (settings.share or not is_loopback(address)):
             password = secrets.token_hex(8)
             report(notice("The password for this run is {password}", password=password))
-        app = create_app(jobs, settings.changed(password=password))
+        app = create_app(jobs, settings.changed(password=password), report, has_api)
         extend(app, jobs)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, settings.host)
 
@@ -47,7 +49,15 @@ def serve(
             if settings.share:
                 report(_share(host, port))
 
-        _run(app, listener, on_ready)
+        terminated = threading.Event()
+        # uvicorn shuts down at SIGTERM, and then calls the handler that was there before.
+        before = signal.signal(signal.SIGTERM, lambda *_: terminated.set())
+        try:
+            _run(app, listener, on_ready)
+            if terminated.is_set():  # The machine is going down, so training cannot carry on.
+                jobs.stop_training()
+        finally:
+            signal.signal(signal.SIGTERM, before)
 
 
 def chosen_password(given: str = "") -> str:

@@ -61,8 +61,8 @@ def get_voices(desk: AtDesk) -> list[VoiceEntry]:
 async def get_voice(name: str, desk: AtDesk, request: Request) -> VoiceView:
     """Open a voice and describe it. This takes its turn among the conversions."""
     entry = _entry(name, find_voice(name, desk.workspace))
-    status = await desk.finished(desk.submit(InspectVoice.of(voice=name, device="cpu")), request)
-    info = status.result["info"]
+    job = desk.submit(InspectVoice.of(voice=name, device="cpu"), caller_waits=True)
+    info = (await desk.finished(job, request)).result["info"]
     return VoiceView.model_validate(
         info
         | dict(entry)

@@ -90,7 +90,7 @@ async def convert(
                 settings=settings,
                 device=form.device,
             )
-            return desk.submit(task, order)
+            return desk.submit(task, order, form.wait)
 
     job = await run_in_threadpool(submit)
     if not form.wait:
@@ -138,6 +138,8 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
     experiment, changes = Experiment(form.name, desk.workspace), given(form, TrainingSettings)
     with desk.order() as order:
         changes |= {name: order.file(str(p)) for name, p in changes.items() if isinstance(p, Path)}
+        if dataset := changes.get("dataset"):
+            order.check_dataset(dataset)
         settings = experiment.settings_with(changes)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")

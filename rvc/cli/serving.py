@@ -2,16 +2,19 @@
 
 import argparse
 
-from rvc.cli.flags import add_settings, given
+from rvc.cli.flags import absolute, add_settings, given
 from rvc.core.server_settings import ServerSettings
 
 
 def add_server_flags(parser: argparse.ArgumentParser, port: int) -> None:
     group = parser.add_argument_group("server")
     group.add_argument("--port", type=int, default=port, metavar="N", help=f"(default: {port})")
-    add_settings(
-        group, ServerSettings, [name for name in ServerSettings.model_fields if name != "port"]
-    )
+    group.add_argument(
+        "--allow-folder", type=absolute, action="append", metavar="DIR", default=argparse.SUPPRESS,
+        help=ServerSettings.model_fields["allow_folder"].description,
+    )  # fmt: skip
+    others = [name for name in ServerSettings.model_fields if name not in ("port", "allow_folder")]
+    add_settings(group, ServerSettings, others)
 
 
 def server_settings(options: argparse.Namespace) -> ServerSettings:

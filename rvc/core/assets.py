@@ -1,5 +1,6 @@
 """Base models: found in `assets/` when they are there, else downloaded on first need."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -43,6 +44,8 @@ class Asset:
                 if not target.exists():
                     download(hub_url(self.repo, file), target, report)
             except DownloadFailed as error:
+                with suppress(OSError):  # The message sends the user to this folder.
+                    target.parent.mkdir(parents=True, exist_ok=True)
                 raise ModelUnavailableError(
                     "The model {name} is not here and could not be downloaded ({cause}). Check "
                     "the connection and retry, or fetch {urls} yourself and save as {path}.",

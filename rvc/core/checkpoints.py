@@ -6,7 +6,8 @@ import re
 import sys
 import warnings
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,9 @@ from rvc.core.files import atomic_write
 # Our own voices are safetensors whose metadata has this key, beside "format_version".
 KIND_KEY = "rvc_studio_kind"
 _MAX_HEADER_BYTES = 100 << 20
+# Tied weights and compression let a file hold more than its size, but never many times more.
+_MOST_GROWTH, _SPARE_BYTES, _OBJECT_BYTES = 4, 16 << 20, 32
+_NAMELESS = ("pytorch_model.bin", "model.safetensors", "config.json")
 
 
 def safetensors_metadata(path: Path) -> dict[str, str] | None:
@@ -44,6 +48,9 @@ def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> d
     from safetensors.torch import load_file
 
     is_safetensors = safetensors_metadata(path) is not None
+    most_bytes = _MOST_GROWTH * path.stat().st_size + _SPARE_BYTES
+    if _unpacked_bytes(path) > most_bytes:
+        raise damaged(path)
     # Windows cannot replace or rename a file while its tensors are mapped.
     can_map = str(path).isascii() and sys.platform != "win32"
     try:
@@ -60,7 +67,7 @@ def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> d
             raise VoiceError(
                 "{name} holds a program object ({what}) and not only weights, so opening it "
                 "could run code. Ask its author for a plain .pth or .safetensors file.",
-                name=path.name,
+                name=_findable(path),
                 what=named[1],
             ) from None
         raise damaged(path) from None
@@ -73,7 +80,7 @@ def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> d
                 name=path.name,
             ) from None
         raise damaged(path) from error
-    if not isinstance(contents, dict):
+    if not isinstance(contents, dict) or _holds_more(contents, most_bytes):
         raise damaged(path)
     return contents
 
@@ -94,8 +101,38 @@ def save_checkpoint(path: Path, contents: dict[str, Any]) -> None:
 def damaged(path: Path) -> VoiceError:
     return VoiceError(
         "{name} is damaged, cut short or not a model file. Download or copy it again.",
-        name=path.name,
+        name=_findable(path),
     )
+
+
+def _findable(path: Path) -> str:
+    """The user never chose a base model's file, and so has to be told where it is."""
+    if "assets" in path.parts and ".cache" not in path.parts:
+        return str(path)
+    return str(Path(*path.parts[-2:])) if path.name in _NAMELESS else path.name
+
+
+def _unpacked_bytes(path: Path) -> int:
+    with suppress(Exception), zipfile.ZipFile(path) as archive:  # Loading says what is wrong.
+        return sum(member.file_size for member in archive.filelist)
+    return 0
+
+
+def _holds_more(contents: object, most_bytes: int) -> bool:
+    """A tensor can repeat one number a billion times, and a list can hold itself."""
+    import torch
+
+    waiting, held = [contents], 0
+    while waiting and held <= most_bytes:
+        part = waiting.pop()
+        if isinstance(part, torch.Tensor):
+            held += part.numel() * part.element_size()
+        elif isinstance(part, str | bytes | bytearray):
+            held += len(part)
+        elif isinstance(part, Mapping | list | tuple | set):
+            waiting += [*part, *part.values()] if isinstance(part, Mapping) else part
+            held += _OBJECT_BYTES * len(part)
+    return held > most_bytes
 
 
 def _load_bytes(path: Path) -> dict[str, Any]:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from rvc.core.downloads import DownloadFailed, hub_client, hub_endpoint
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+
+from rvc.core.downloads import TIMEOUT_SECONDS, DownloadFailed, connected, hub_endpoint, hub_token
 
 _HOSTS = ("huggingface.co", "www.huggingface.co", "hf.co")
 _NAME = r"\w[\w.-]*"
@@ -98,12 +100,17 @@ def search_repositories(words: str, tag: str | None, limit: int) -> list[Reposit
 
 
 def _ask(route: str, query: Mapping[str, Any]) -> Any:
-    # Not huggingface_hub's client, whose searches have no time limit.
-    with hub_client() as client:
-        response = client.get(
-            f"{hub_endpoint()}/api/{route}", params=query, follow_redirects=True, timeout=20
+    # One level below HfApi, whose searches have no time limit and whose look-ups never retry.
+    with connected():
+        response = http_backoff(
+            "GET",
+            f"{hub_endpoint()}/api/{route}",
+            params=query,
+            headers=build_hf_headers(token=hub_token()),
+            timeout=TIMEOUT_SECONDS,
+            retry_on_exceptions=(),
         )
-        response.raise_for_status()
+        hf_raise_for_status(response)
     try:
         return response.json()
     except ValueError:

@@ -1,5 +1,7 @@
 """Who may use a server, and how much they may ask of it."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from rvc.core.settings import Settings
@@ -20,6 +22,10 @@ class ServerSettings(Settings):
     password: str = Field(
         default="", title="Password", repr=False,
         description="Also the API's token. By default RVC_PASSWORD, or a new one where needed.",
+    )  # fmt: skip
+    allow_folder: tuple[Path, ...] = Field(
+        default=(), title="Allowed folder",
+        description="A folder outside the workspace that requests may use. Repeat it for more.",
     )  # fmt: skip
     max_upload_mb: float = Field(
         default=2000, gt=0, title="Largest upload", description="In MB, for a whole request."

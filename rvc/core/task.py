@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from rvc.core.confinement import allowed
+from rvc.core.confinement import allowed_throughout
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.events import Report
 from rvc.core.settings import Settings
@@ -40,7 +40,7 @@ class Task(Settings):
 
 def _check_paths(value: object) -> None:
     if isinstance(value, Path):
-        allowed(value)
+        allowed_throughout(value)
     elif isinstance(value, BaseModel | tuple):
         for part in dict(value).values() if isinstance(value, BaseModel) else value:
             _check_paths(part)

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from rvc.core.confinement import is_allowed
+from rvc.core.confinement import allowed_beside, is_allowed
 from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
 from rvc.core.errors import UnknownVoiceError, VoiceExistsError
 from rvc.core.events import Notice, notice
-from rvc.core.files import StrPath, at_home, checked_name
+from rvc.core.files import StrPath, at_home, checked_name, numbered_names
 from rvc.core.workspace import BUNDLED, Workspace
 
 VOICE_SUFFIXES = (".pth", ".safetensors", ".onnx")
@@ -82,6 +82,14 @@ def voices_called(name: str, workspace: Workspace, copy_of: Path | None = None) 
     return list(dict.fromkeys([*inside(workspace.weights), *others]))
 
 
+def removed_path(voice: Path, workspace: Workspace) -> Path:
+    """Return where a voice that is removed or replaced is kept, so that it can be brought back."""
+    (removed := workspace.weights / ".removed").mkdir(parents=True, exist_ok=True)
+    taken = {each.stem for each in removed.iterdir()}
+    stem = next(each for each in numbered_names(voice.stem) if each not in taken)
+    return removed / f"{stem}{voice.suffix}"
+
+
 def borrowed_from(voice: Path, workspace: Workspace) -> Path | None:
     """Return the voice's folder of voices if that is only read: the bundled, or `weight_root`."""
     folder = voice.parent.resolve()
@@ -101,6 +109,11 @@ def voice_exists(path: Path) -> VoiceExistsError:
 
 def find_index(voice: Path) -> Path | None:
     """Return the index beside a voice, else the one under `index_root` if the user has set that."""
+    index = _index_of(voice)
+    return index and allowed_beside(index, voice)
+
+
+def _index_of(voice: Path) -> Path | None:
     if (own := voice.with_suffix(".index")).is_file():
         return own
     if beside := match_index(voice.stem, list(filter(is_usable_index, _visible(voice.parent)))):

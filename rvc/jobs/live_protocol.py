@@ -5,9 +5,11 @@ from typing import Annotated, Any, BinaryIO, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from rvc.core.errors import SettingsError
+from rvc.core.errors import SettingsError, VoiceError
 from rvc.core.live_settings import LiveSettings
 from rvc.core.validation import cause_of
+from rvc.core.voice_library import list_voices
+from rvc.core.workspace import Workspace
 
 MAX_MESSAGE_BYTES = 1 << 20
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length
@@ -58,6 +60,11 @@ def parse_request(text: str) -> Start | Change | Record:
                 raise SettingsError("There is no setting called {name}.", name=name)
         LiveSettings.of(**request.settings)
     return request
+
+
+def check_listed(voice: str, workspace: Workspace) -> None:
+    if voice not in list_voices(workspace):
+        raise VoiceError("There is no voice called {name}. Choose one from the list.", name=voice)
 
 
 def write_frame(pipe: BinaryIO, content: str | bytes) -> None:

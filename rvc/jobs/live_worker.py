@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import struct
 import sys
 import threading
@@ -15,13 +16,20 @@ import numpy as np
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError, explain
-from rvc.core.events import Event, Notice, Progress
+from rvc.core.events import Event, Notice, Outcome, Progress
 from rvc.core.files import free_path
-from rvc.core.live_settings import LiveSettings
 from rvc.core.processes import ProcessId, end_with
 from rvc.core.workspace import Workspace
 from rvc.i18n import Message, speaking, t
-from rvc.jobs.live_protocol import Change, Record, Start, parse_request, read_frame, write_frame
+from rvc.jobs.live_protocol import (
+    Change,
+    Record,
+    Start,
+    check_listed,
+    parse_request,
+    read_frame,
+    write_frame,
+)
 
 if TYPE_CHECKING:
     from rvc.infer.live.session import Converted
@@ -47,10 +55,10 @@ class LiveWorker:
         from rvc.infer.runtime import Runtime
 
         self._rate, runtime = start.sample_rate, Runtime.shared(self._workspace, device)
-        settings = LiveSettings.of(**start.settings)
         self._session: Session = Session(
-            start.voice, settings, (self._rate, self._rate), runtime, self._report
+            start.voice, start.settings, (self._rate, self._rate), runtime, self._report
         )
+        signal.signal(signal.SIGTERM, lambda *_: self._is_over.set())
         threading.Thread(target=self._listen, daemon=True).start()
         self.send(type="ready", **self._timing())
         try:
@@ -77,12 +85,21 @@ class LiveWorker:
             try:
                 request = parse_request(content)
                 if isinstance(request, Change):
-                    self._session.change(request.voice, **request.settings)
+                    self._change(request)
                 elif isinstance(request, Record):
                     self._record(request.on)
             except (RvcError, OSError) as error:
                 self._report(Notice(explain(error)))
         self._is_over.set()
+
+    def _change(self, request: Change) -> None:
+        try:
+            if request.voice is not None:
+                check_listed(request.voice, self._workspace)
+            self._session.change(request.voice, **request.settings)
+        except (RvcError, OSError) as error:
+            self._report(Notice(explain(error)))
+            self._report(Outcome({"playing": self._session.voice}))
 
     def _play(self, block: "Converted") -> None:
         self._write(struct.pack("<d", block.heard_at) + block.samples.astype("<f4").tobytes())
@@ -127,6 +144,8 @@ class LiveWorker:
             self.send(type="progress", text=_worded(event.stage))
         elif isinstance(event, Notice):
             self.send(type="notice", text=_worded(event.message))
+        else:
+            self.send(type="refused", **event.data)
 
 
 def _worded(text: str | Message) -> str:

@@ -8,13 +8,15 @@ import threading
 import time
 from contextlib import suppress
 
-from rvc.core.errors import QueueFullError, RvcError, explain
+from filelock import FileLock
+
+from rvc.core.errors import QueueFullError, RvcError, code_of, explain
 from rvc.core.events import notice
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 from rvc.jobs.placement import Placement
 from rvc.jobs.process import WorkerProcess
-from rvc.jobs.store import Job, SweepTimer, load_jobs, prune
+from rvc.jobs.store import FROM_PAGE, Job, Origin, SweepTimer, load_jobs, prune
 
 WARM_IDLE_SECONDS = 600
 _TICK_SECONDS = 0.1
@@ -35,6 +37,8 @@ class JobRunner:
         self._waiting: dict[Job, tuple[Task, Placement]] = {}
         self._running = dict(self._left_running())
         self._workers: list[WorkerProcess] = []
+        self._starts_jobs = True
+        self._take_over_queue()
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._attend, daemon=True)
@@ -46,8 +50,7 @@ class JobRunner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, task: Task, from_page: bool = True) -> Job:
-        """A page that is opened later shows only what came `from_page`."""
+    def submit(self, task: Task, origin: Origin = FROM_PAGE) -> Job:
         placement = wanted = Placement.of(task)
         with self._lock:
             self.check_room()
@@ -58,7 +61,7 @@ class JobRunner:
                 and any(held.queues & placement.queues for held in training)
             ):
                 placement = Placement.on("cpu", task.lane)  # sooner than waiting hours for the card
-            job = Job.create(self.workspace, task, from_page)
+            job = Job.create(self.workspace, task, origin)
             if placement != wanted:
                 job.record(notice("The graphics card is busy training, so this runs on the CPU."))
             jobs = [*self._jobs, job]
@@ -81,11 +84,21 @@ class JobRunner:
         return next((job for job in self._jobs if job.id == job_id), None)
 
     def latest(self, *kinds: str) -> Job | None:
-        shown = (job for job in self.newest_first() if job.is_from_page)
+        shown = (job for job in self.newest_first() if job.origin.is_page)
         return next((job for job in shown if job.kind in kinds), None)
 
+    def stop_training(self) -> None:
+        """Have each training save, and wait for that. No other job starts any more."""
+        with self._lock:
+            self._starts_jobs = False
+            trainings = [job for job, (task, _) in self._running.items() if task.outlives_app]
+        for job in trainings:
+            job.request_stop()
+        while any(job in self._running for job in trainings):
+            time.sleep(_TICK_SECONDS)
+
     def close(self) -> None:
-        """End every worker except those, like training, that carry on without the app."""
+        """End every worker except training's. Waiting jobs go on when the app starts again."""
         self._closed.set()
         self._thread.join()
         with self._lock:
@@ -93,7 +106,25 @@ class JobRunner:
                 if not worker.outlives_app:
                     worker.end()
             for job in self._waiting:
-                job.finish("stopped")
+                job.release()
+            self._waiting.clear()
+            for job in self._running:
+                if not job.status().active:
+                    job.drop_uploads()
+
+    def _take_over_queue(self) -> None:
+        if not self._jobs:
+            return
+        with FileLock(self.workspace.jobs / ".lock"):  # Two servers may start at once.
+            claimed = [job for job in self._jobs if job.claim()]
+        for job in claimed:
+            try:
+                self._waiting[job] = (task := job.task()), Placement.of(task)
+            except Exception as error:  # such as a card that has gone meanwhile
+                job.finish("failed", error=explain(error), code=code_of(error))
+        for job in self._jobs:
+            if job.origin.uploads and not job.status().active:
+                job.drop_uploads()
 
     def _left_running(self) -> list[tuple[Job, tuple[Task, Placement]]]:
         """Jobs of an earlier app that are still at work, and so still hold their device."""
@@ -117,14 +148,17 @@ class JobRunner:
             self._enforce_stop(job, task)
         for worker in list(self._workers):
             self._check(worker)
-        self._running = {job: held for job, held in self._running.items() if self._is_busy(job)}
+        for job in [job for job in self._running if not self._is_busy(job)]:
+            job.drop_uploads()
+            del self._running[job]
         taken = {queue for _, placement in self._running.values() for queue in placement.queues}
         for job, (task, placement) in list(self._waiting.items()):
             if job.stop_requested_at is not None:
                 del self._waiting[job]
                 job.finish("stopped")
+                job.drop_uploads()
                 continue
-            if taken.isdisjoint(placement.queues):
+            if self._starts_jobs and taken.isdisjoint(placement.queues):
                 self._start(job, task, placement)
             taken |= placement.queues  # also when it waits, so that later jobs cannot overtake
 

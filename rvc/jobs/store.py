@@ -14,6 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
+from rvc.core.confinement import Folders, allowed_folders
 from rvc.core.events import Event, Notice, Outcome, Pace, Progress
 from rvc.core.files import patiently, write_text
 from rvc.core.processes import ProcessId
@@ -50,6 +51,18 @@ class JobStatus:
         return self.state in ("queued", "running")
 
 
+@dataclass(frozen=True)
+class Origin:
+    """Who asked for a job."""
+
+    is_page: bool = True  # A page that is opened later shows only such jobs.
+    caller_waits: bool = False  # on an open connection, which no restart survives
+    uploads: Path | None = None  # a folder that goes when the job has ended
+
+
+FROM_PAGE = Origin()
+
+
 class Job:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -58,7 +71,13 @@ class Job:
         self._description = json.loads((folder / "job.json").read_bytes())
         self.kind: str = self._description["kind"]
         self.is_warm: bool = self._description["warm"]
-        self.is_from_page: bool = self._description.get("from_page", True)
+        self.confined_to: Folders = self._description.get("confined_to")
+        uploads = self._description.get("uploads")
+        self.origin = Origin(
+            self._description.get("from_page", True),
+            self._description.get("caller_waits", True),
+            Path(uploads) if uploads else None,
+        )
         self._heard = JobStatus(self.id, self.kind, self._description["settings"])
         self._heard_bytes = 0
         self._pace = Pace()
@@ -66,13 +85,16 @@ class Job:
         self._unsaved_state: dict[str, Any] | None = None
 
     @classmethod
-    def create(cls, workspace: Workspace, task: Task, from_page: bool = True) -> Job:
+    def create(cls, workspace: Workspace, task: Task, origin: Origin = FROM_PAGE) -> Job:
         folder = workspace.jobs / f"{time.time_ns():x}-{secrets.token_hex(3)}"
         description = {
             "format_version": FORMAT_VERSION,
             "kind": task.kind,
             "warm": task.warm,
-            "from_page": from_page,
+            "from_page": origin.is_page,
+            "caller_waits": origin.caller_waits,
+            "uploads": origin.uploads,
+            "confined_to": allowed_folders(),
             "task": f"{type(task).__module__}:{type(task).__name__}",
             "settings": task.model_dump(),
             "owner": asdict(ProcessId.of()),
@@ -84,6 +106,24 @@ class Job:
         module, _, name = self._description["task"].partition(":")
         task_class: type[Task] = getattr(import_module(module), name)
         return task_class.of(**self._description["settings"])
+
+    def claim(self) -> bool:
+        """Take over a job that was still waiting when its app ended."""
+        saved = self._read_state()
+        if not self._can_go_on(saved) or self._is_attended(saved):
+            return False
+        self._save_state({"state": "queued", "owner": asdict(ProcessId.of())})
+        return True
+
+    def release(self) -> None:
+        """Leave a waiting job to the next app."""
+        self._save_state({"state": "queued", "owner": None})
+
+    def drop_uploads(self) -> None:
+        if self.origin.uploads:
+            shutil.rmtree(self.origin.uploads, ignore_errors=True)
+            with suppress(OSError):  # It stays if it holds results.
+                self.origin.uploads.parent.rmdir()
 
     def begin(self, process: ProcessId) -> None:
         self._save_state({"state": "running", "process": asdict(process)})
@@ -137,9 +177,9 @@ class Job:
 
     def status(self) -> JobStatus:
         saved = self._read_state()
-        if saved["state"] in ("queued", "running") and not self._is_attended(saved):
+        if self._is_abandoned(saved):
             saved = self._read_state()  # It may have finished between the two looks.
-            if saved["state"] in ("queued", "running") and not self._is_attended(saved):
+            if self._is_abandoned(saved):
                 saved = self._abandoned()
         return replace(
             self._catch_up(),
@@ -157,7 +197,16 @@ class Job:
         return ""
 
     def _is_attended(self, saved: dict[str, Any]) -> bool:
-        return bool(ProcessId(**saved.get("process", self._description["owner"])).find())
+        process = saved.get("process") or saved.get("owner", self._description["owner"])
+        return bool(process and ProcessId(**process).find())
+
+    def _can_go_on(self, saved: dict[str, Any]) -> bool:
+        is_wanted = not self.origin.caller_waits and self.stop_requested_at is None
+        return saved["state"] == "queued" and is_wanted
+
+    def _is_abandoned(self, saved: dict[str, Any]) -> bool:
+        is_active = saved["state"] in ("queued", "running")
+        return is_active and not (self._is_attended(saved) or self._can_go_on(saved))
 
     def _abandoned(self) -> dict[str, Any]:
         if self.stop_requested_at is not None:
@@ -228,7 +277,7 @@ def load_jobs(workspace: Workspace) -> list[Job]:
 
 def prune(jobs: list[Job]) -> list[Job]:
     """Delete the oldest finished jobs, but never the latest of a kind; return the rest."""
-    latest = {(job.kind, job.is_from_page): job for job in jobs}.values()
+    latest = {(job.kind, job.origin.is_page): job for job in jobs}.values()
     old = [job for job in jobs[:-JOBS_KEPT] if job not in latest and not _is_wanted(job)]
     for job in old:
         shutil.rmtree(job.folder, ignore_errors=True)
@@ -239,5 +288,5 @@ def _is_wanted(job: Job) -> bool:
     """The API's callers fetch a result through its job."""
     status, age_seconds = job.status(), time.time() - int(job.id.partition("-")[0], 16) / 1e9
     has_results = any(Path(path).exists() for path in status.result.get("outputs", ()))
-    is_awaited = not job.is_from_page and job.kind != "inspect" and has_results
+    is_awaited = not job.origin.is_page and job.kind != "inspect" and has_results
     return status.active or (is_awaited and age_seconds < RESULTS_KEPT_SECONDS)

@@ -3,11 +3,15 @@
 import gc
 import json
 import os
+import signal
 import sys
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from rvc.core.confinement import as_environment
 from rvc.core.errors import RvcError, Stopped, code_of, explain, is_disk_full
 from rvc.core.events import Event, Notice, Progress
 from rvc.core.processes import ProcessId, end_with
@@ -51,6 +55,7 @@ def run_job(job: Job, device: str, workspace: Workspace) -> None:
     with job.log_path.open("ab") as log:
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
+    os.environ.update(as_environment(job.confined_to))
     try:
         result = job.task().changed(device=device).run(workspace, _Recorder(job))
         for output in result.get("outputs", ()):
@@ -65,6 +70,16 @@ def run_job(job: Job, device: str, workspace: Workspace) -> None:
         job.finish("done", result)
 
 
+@contextmanager
+def _stopping_at_sigterm(job: Job) -> Iterator[None]:
+    """A shutdown sends it to every process, and training has to save before it ends."""
+    before = signal.signal(signal.SIGTERM, lambda *_: job.request_stop())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def _log(text: str) -> None:
     sys.stderr.write(f"{time.strftime('%H:%M:%S')} {text}\n")
 
@@ -76,8 +91,10 @@ def main() -> None:
     workspace = Workspace.locate()
     for line in sys.stdin:
         order = json.loads(line)
+        job = Job(workspace.jobs / order["job"])
         try:
-            run_job(Job(workspace.jobs / order["job"]), order["device"], workspace)
+            with _stopping_at_sigterm(job):
+                run_job(job, order["device"], workspace)
         except OSError as error:  # Not even the failure could be written down.
             if is_disk_full(error):
                 os._exit(EXIT_DISK_FULL)

@@ -1,6 +1,7 @@
 """Serving a Gradio page beside the API, in each visitor's language."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -14,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rvc.api.guard import LANGUAGE_COOKIE, language_of
 from rvc.api.serving import serve
+from rvc.core.confinement import Folders, confined
 from rvc.core.events import Report
 from rvc.core.server_settings import ServerSettings
 from rvc.core.workspace import Workspace
@@ -21,6 +23,7 @@ from rvc.i18n import LANGUAGES, speaking
 from rvc.i18n.languages import ENGLISH
 from rvc.jobs.runner import JobRunner
 from rvc.ui.page import CSS, THEME
+from rvc.ui.uploads import awaited, drop_old_uploads, tidily, upload_folder
 
 _SAY_LANGUAGE = '<script>Object.defineProperty(navigator, "language", {{value: "{tag}"}})</script>'
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -35,13 +38,19 @@ def serve_page(
     build: Build,
     announce: Callable[[str], None],
     report: Report,
+    is_service: bool = False,
 ) -> None:
+    """A service is for other programs: it is confined as the API is, and comes without that."""
+    uploads = os.path.realpath(upload_folder(workspace))
+
     def add_pages(app: FastAPI, jobs: JobRunner) -> None:
-        pages = _Pages(build, jobs, app.router.default)
+        app.state.opens_any_path = not (is_service or app.state.has_password)
+        folders = None if app.state.opens_any_path else [*app.state.folders, uploads]
+        pages = _Pages(build, jobs, app.router.default, folders)
         app.router.lifespan_context = pages.lifespan
         app.router.default = pages
 
-    serve(workspace, settings, add_pages, announce, report)
+    serve(workspace, settings, add_pages, announce, report, has_api=not is_service)
 
 
 class _Pages:
@@ -50,8 +59,10 @@ class _Pages:
     Gradio's own translation reaches only labels, and not HTML, errors or texts with values.
     """
 
-    def __init__(self, build: Build, jobs: JobRunner, not_found: ASGIApp) -> None:
+    def __init__(self, build: Build, jobs: JobRunner, not_found: ASGIApp, folders: Folders) -> None:
         self._build, self._jobs, self._not_found = build, jobs, not_found
+        self._folders = folders
+        self._pages: list[gr.Blocks] = []
         self._apps: dict[str, FastAPI] = {}
         self._building = asyncio.Lock()
         self._running = AsyncExitStack()
@@ -60,7 +71,11 @@ class _Pages:
     async def lifespan(self, _: FastAPI) -> AsyncIterator[None]:
         async with self._running:
             await self._app(ENGLISH)
+            drop_old_uploads(self._jobs.workspace, self._jobs.newest_first())
             yield
+            # Gradio is about to delete these, and a job that waits goes on after a restart.
+            for files in (files for page in self._pages for files in page.temp_file_sets):
+                files -= awaited(files, self._jobs.newest_first())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         folder = scope["path"].removeprefix("/").partition("/")[0]
@@ -72,14 +87,16 @@ class _Pages:
         app = self._apps.get(language) or await self._app(language)
         if scope["path"] in ("/", f"/{language}/"):
             scope, send = _saying_language(language, scope, send)
-        with speaking(language):
+        if scope["path"].endswith("/gradio_api/upload"):
+            receive = tidily(receive)
+        with speaking(language), confined(self._folders):
             await app(scope, receive, send)
 
     async def _app(self, language: str) -> FastAPI:
         async with self._building:
             if language not in self._apps:
-                # Gradio's queue starts in here, so every handler inherits the language.
-                with speaking(language):
+                # Gradio's queue starts in here, so every handler inherits both.
+                with speaking(language), confined(self._folders):
                     app = await run_in_threadpool(self._mounted, language)
                     await self._running.enter_async_context(app.router.lifespan_context(app))
                 self._apps[language] = app
@@ -87,9 +104,10 @@ class _Pages:
 
     def _mounted(self, language: str) -> FastAPI:
         app = FastAPI(openapi_url=None)
+        self._pages.append(page := self._build(self._jobs))
         gr.mount_gradio_app(
             app,
-            self._build(self._jobs),
+            page,
             "/" if language == ENGLISH else f"/{language}",
             allowed_paths=[str(self._jobs.workspace.output)],
             theme=THEME,

@@ -11,6 +11,7 @@ from rvc.core.errors import RvcError, explain
 from rvc.core.files import typed_path
 from rvc.i18n import Message, t
 from rvc.jobs.runner import JobRunner
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Origin
 from rvc.uvr5.catalogue import list_models
 from rvc.uvr5.settings import REMOVED, SeparationSettings
 from rvc.workflows.separate import Separate
@@ -45,7 +46,8 @@ def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
                     settings=settings,
                     format=format0,
                     device=device,
-                )
+                ),
+                Origin(caller_waits=True),
             )
         except (RvcError, OSError) as error:
             yield t(explain(error))
@@ -61,7 +63,8 @@ def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
             if job.status().active:
                 job.request_stop()
 
-    with gr.Blocks(title="UVR5", analytics_enabled=False) as page:
+    cleaning = (RESULTS_KEPT_SECONDS, RESULTS_KEPT_SECONDS)
+    with gr.Blocks(title="UVR5", analytics_enabled=False, delete_cache=cleaning) as page:
         names = [*REMOVED, *list_models(jobs.workspace)]
         inputs = [
             gr.Dropdown(names, label=t("Model"), allow_custom_value=True),

@@ -21,7 +21,7 @@ from rvc.core.checkpoints import (
 from rvc.core.confinement import allowed
 from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
-from rvc.core.files import StrPath, at_home, atomic_write, checked_name, copy_file, numbered_names
+from rvc.core.files import StrPath, at_home, atomic_write, checked_name, copy_file
 from rvc.core.task import Task
 from rvc.core.voice_library import (
     BUNDLED_VOICES,
@@ -32,6 +32,7 @@ from rvc.core.voice_library import (
     list_voices,
     match_index,
     new_voice_path,
+    removed_path,
     voice_exists,
     voices_called,
 )
@@ -67,10 +68,7 @@ def remove_voice(voice: StrPath, workspace: Workspace) -> Path:
     path = _own_voice(voice, workspace)
     if path not in list_voices(workspace).values():
         raise VoiceError("{path} is not in weights/, so it is left alone.", path=path)
-    (removed := workspace.weights / ".removed").mkdir(parents=True, exist_ok=True)
-    taken = {each.stem for each in removed.iterdir()}
-    stem = next(each for each in numbered_names(path.stem) if each not in taken)
-    target = removed / f"{stem}{path.suffix}"
+    target = removed_path(path, workspace)
     _move(path, target)
     return target
 
@@ -102,7 +100,11 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
                 pitch_range=pitch_range(clips),
             )
     if index:
-        copy_file(index, target.with_suffix(".index"))
+        if (new_index := target.with_suffix(".index")).exists():
+            raise VoiceError(
+                "{path} is in the way. Move it, or choose another name.", path=new_index
+            )
+        copy_file(index, new_index)
     voice.write(target)
     return target
 
@@ -258,12 +260,9 @@ def _write_notes(path: Path, notes: str) -> None:
             )
         save_checkpoint(path, {**contents, "info": notes})
         return
-    # A safetensors file is the length of a JSON header, that header, and the tensors.
+    from safetensors.torch import save
+
     changed = {"notes": notes} if KIND_KEY in metadata else {"info": json.dumps(notes)}
-    with atomic_write(path) as new, path.open("rb") as old:
-        header = json.loads(old.read(int.from_bytes(old.read(8), "little")))
-        header["__metadata__"] = metadata | changed
-        encoded = json.dumps(header, ensure_ascii=False).encode(errors="replace")
-        encoded += b" " * (-len(encoded) % 8)
-        new.write(len(encoded).to_bytes(8, "little") + encoded)
-        shutil.copyfileobj(old, new)
+    printable = {key: text.encode(errors="replace").decode() for key, text in changed.items()}
+    with atomic_write(path) as file:
+        file.write(save(load_checkpoint(path), metadata | printable))

@@ -1,10 +1,14 @@
+import os
 import random
 
 import pytest
 
 from rvc.core.assets import Asset
 from rvc.core.base_models import CONTENTVEC
-from rvc.core.errors import ModelUnavailableError
+from rvc.core.checkpoints import load_checkpoint
+from rvc.core.confinement import confined
+from rvc.core.downloads import DownloadFailed, download
+from rvc.core.errors import ModelUnavailableError, VoiceError
 from rvc.core.workspace import Workspace
 from tests.support.hub import running_hub
 
@@ -50,6 +54,7 @@ def test_a_model_that_cannot_be_had_says_which_from_where_and_where_to(hub, tmp_
     said = str(failure.value)
     assert "lj1995/VoiceConversionWebUI/resolve/main/hubert_base/pytorch_model.bin" in said
     assert str(tmp_path / "assets/hubert_base") in said and "HTTP 404" in said
+    assert (tmp_path / "assets/hubert_base").is_dir()
 
 
 def test_the_webuis_own_encoder_file_is_found(tmp_path):
@@ -57,3 +62,36 @@ def test_the_webuis_own_encoder_file_is_found(tmp_path):
     classic.parent.mkdir(parents=True)
     classic.write_bytes(b"weights")
     assert CONTENTVEC.fetch(Workspace(tmp_path)) == classic
+
+
+def test_a_busy_hub_is_asked_again_with_the_users_token(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    hub.busy_for = 2
+    assert MODEL.fetch(Workspace(tmp_path)).read_bytes() == CONTENT
+    assert hub.tokens == {"Bearer made-up"}
+    hub.tokens.clear()
+    with confined([str(tmp_path)]):
+        MODEL.fetch(Workspace(tmp_path / "visited"))
+    assert hub.tokens == {None}
+
+
+def test_another_host_gets_no_token_and_leaves_no_half_file(hub, tmp_path, monkeypatch):
+    url, events = f"{os.environ['HF_ENDPOINT']}/owner/repo/dir/model.pt", []
+    monkeypatch.delenv("HF_ENDPOINT")
+    monkeypatch.setenv("HF_TOKEN", "made-up")
+    hub.cut_after = 1000
+    with pytest.raises(DownloadFailed):
+        download(url, tmp_path / "model.pt", events.append)
+    assert not list(tmp_path.glob("*.pt"))
+    hub.cut_after = None
+    download(url, tmp_path / "model.pt", events.append)
+    assert (tmp_path / "model.pt").read_bytes() == CONTENT and hub.tokens == {None}
+    assert events[-1].done == events[-1].total == len(CONTENT)
+
+
+def test_a_damaged_base_model_is_named_with_its_folder(tmp_path):
+    (weights := tmp_path / "assets/hubert_base/pytorch_model.bin").parent.mkdir(parents=True)
+    weights.write_bytes(b"PK half of it")
+    with pytest.raises(VoiceError) as failure:
+        load_checkpoint(weights)
+    assert f"{weights} is damaged" in str(failure.value)

@@ -1,13 +1,20 @@
+import io
+import zipfile
+
 import numpy as np
 import pytest
 import safetensors.numpy
+import soundfile
 
+import rvc
 from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress
 from rvc.core.voice_library import BUNDLED_VOICES
+from rvc.infer.instant.reference import Reference
 from rvc.infer.instant.voice_file import VoiceFile
 from rvc.infer.loading import load_voice
+from tests.support.reference import snr_db
 from tests.support.signals import median_pitch_hz, speech
 
 DEMO = BUNDLED_VOICES / "demo.safetensors"
@@ -32,7 +39,7 @@ def test_a_bundled_voice_holds_its_speech(home, name, low_hz, high_hz):
 @pytest.mark.parametrize(
     ("contents", "complaint"),
     [
-        (lambda: with_metadata(format_version="2"), "newer RVC Studio"),
+        (lambda: with_metadata(format_version="3"), "newer RVC Studio"),
         (lambda: with_metadata(format_version="one"), "damaged"),
         (lambda: with_metadata(pitch_range="{}"), "damaged"),
         (lambda: with_metadata(sample_rate="7"), "damaged"),
@@ -64,3 +71,33 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt_the_same(home, man):
     rebuilt, learnt = convert_afresh()
     assert learnt
     assert np.array_equal(rebuilt, from_cache)
+
+
+def test_an_export_plays_the_same_and_holds_no_recording(home, man, tmp_path):
+    packed = rvc.export_voice(man, tmp_path / "man.zip", workspace=home.root)
+    with zipfile.ZipFile(packed) as archive:
+        assert b"fLaC" not in archive.read("a man.safetensors")
+    path = rvc.import_voice(packed, name="handed on", workspace=home.root)
+    levels = np.exp(Reference.exported_in(VoiceFile.read(path)).envelope[:-1:2]).sum(axis=1)
+    assert np.corrcoef(np.argsort(np.argsort(levels)), np.arange(len(levels)))[0, 1] > 0.9
+    again = load_voice(rvc.edit_voice(path, notes="mine", workspace=home), workspace=home)
+    before, after = (
+        voice.convert((speech(seconds=2), 16_000), pitch_method="pm").samples
+        for voice in (man, again)
+    )
+    assert snr_db(before, after) > 60 and again.info.notes == "mine"
+
+    voice = VoiceFile.read(path)
+    voice.holding(voice.tensors | {"voiced": voice.tensors["voiced"][:-4]}, path).write()
+    with pytest.raises(VoiceError, match="damaged"):
+        load_voice(path, workspace=home)
+
+
+def test_a_recording_longer_than_its_pitch_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
+    voice = VoiceFile.read(DEMO)
+    rate, flac = voice.info.sample_rate, io.BytesIO()
+    soundfile.write(flac, np.zeros(200 * rate, np.int16), rate, format="FLAC")
+    tensors = voice.tensors | {"flac": np.frombuffer(flac.getvalue(), np.uint8)}
+    monkeypatch.delattr(soundfile.SoundFile, "read")
+    with pytest.raises(VoiceError, match="damaged"):
+        voice.holding(tensors, tmp_path / "long.safetensors").speech()

@@ -14,7 +14,6 @@ import pytest
 import soundfile
 
 from rvc.core.events import silent
-from rvc.core.live_settings import LiveSettings
 from rvc.infer.live import desktop
 from rvc.infer.live.session import Session
 from rvc.infer.runtime import Runtime
@@ -144,7 +143,7 @@ def test_each_device_runs_at_the_only_rate_that_it_takes(tiny_home, monkeypatch)
     monkeypatch.setattr(desktop, "_UNPLUGGED_AFTER_SECONDS", 600)
     source, sink = (desktop.Device(0, "mock", "", 1, 2, rate, True) for rate in (44_100, 48_000))
     session = Session(
-        "tiny", LiveSettings(block_ms=200), (44_100, 48_000), Runtime.shared(tiny_home), silent
+        "tiny", {"block_ms": 200}, (44_100, 48_000), Runtime.shared(tiny_home), silent
     )
     with pytest.raises(KeyboardInterrupt):
         desktop.run_between(session, source, sink, advance)

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from rvc.core.errors import SettingsError
-from rvc.core.events import Notice, silent
-from rvc.core.live_settings import LiveSettings
+from rvc.core.errors import RvcError, SettingsError
+from rvc.core.events import Notice, Outcome, silent
+from rvc.core.voice_settings import save_settings
 from rvc.infer.live import calibration
 from rvc.infer.live.playout import Playout
 from rvc.infer.live.session import Session
@@ -15,13 +15,13 @@ from rvc.infer.runtime import Runtime
 from tests.support import tiny
 from tests.support.app import wait_until
 from tests.support.reference import snr_db
-from tests.support.signals import tone
+from tests.support.signals import median_pitch_hz, tone
 
 TICK = 160  # 10 ms
 
 
 def open_session(home, report=silent, **settings):
-    chosen = LiveSettings(block_ms=200, **settings)
+    chosen = {"block_ms": 200, **settings}
     return Session("tiny", chosen, (16_000, 16_000), Runtime.shared(home), report)
 
 
@@ -72,14 +72,12 @@ def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_pat
             each.feed(tone(200, 0.2))
         return unchanged.convert_next(0).samples, session.convert_next(0).samples
 
-    session.change("nobody")
-    wait_until(
-        lambda: (
-            np.array_equal(*step())
-            and any("no voice called nobody" in str(event) for event in events)
-        )
-    )
-    assert "Still playing tiny." in str(events[-1])
+    with pytest.raises(RvcError, match="no voice called nobody"):
+        session.change("nobody")
+    (tmp_path / "cut.pth").write_bytes(b"damaged")
+    session.change(str(tmp_path / "cut.pth"))
+    wait_until(lambda: np.array_equal(*step()) and events[-1] == Outcome({"playing": "tiny"}))
+    assert "Still playing tiny." in str(events[-2])
     session.change(speaker=5, bypass=True)
     wait_until(lambda: np.array_equal(step()[1], tone(200, 0.2)))
     session.change(bypass=False)
@@ -123,3 +121,29 @@ def test_a_busy_moment_while_measuring_does_not_lengthen_the_block(monkeypatch):
     monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
     stream = SimpleNamespace(input_rate=16_000, push=push)
     assert calibration.choose_block_steps(stream, "v", silent) == 4
+
+
+def test_each_voice_plays_with_its_own_saved_settings_and_its_newest_file(tiny_home, tmp_path):
+    events, voices = [], [tiny.write_voice(tmp_path / f"{name}.pth") for name in "abc"]
+    save_settings(voices[0], {"semitones": 12}, tiny_home)
+    save_settings(voices[2], {"encoder": "its own"}, tiny_home)
+    given = {"block_ms": 200, "auto_pitch": "off"}
+    rates, runtime = (16_000, 16_000), Runtime.shared(tiny_home)
+    session = Session(str(voices[0]), given, rates, runtime, events.append)
+
+    def step():
+        session.feed(tone(150, 0.2))
+        return session.convert_next(0).samples
+
+    def pitch_after(voice=None, news="", **changes):
+        events.clear()
+        session.change(voice and str(voice), **changes)
+        wait_until(lambda: len(step()) and news in " ".join(map(str, events)))
+        return round(median_pitch_hz(np.concatenate([step() for _ in range(4)]), 16_000), -1)
+
+    assert pitch_after() == 300
+    assert pitch_after(voices[1], "Now playing b") == 150
+    assert pitch_after(voices[2], "no encoder called its own") == 150
+    tiny.write_voice(voices[1], seed=1)
+    assert pitch_after(voices[1], "Now playing b") == 150
+    assert pitch_after(voices[0], "Now playing a", semitones=5) == 200

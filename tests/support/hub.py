@@ -20,6 +20,8 @@ class Hub:
     corrupt: bool = False
     ranges: list = field(default_factory=list)  # the first byte asked for by each download
     cards: dict = field(default_factory=dict)  # "owner/repo" to its tags and downloads
+    busy_for: int = 0  # requests that are answered with 429
+    tokens: set = field(default_factory=set)  # the Authorization headers that it was sent
 
     def describe(self, repo, with_sizes):
         files = {
@@ -49,6 +51,10 @@ def running_hub(monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            hub.tokens.add(self.headers.get("Authorization"))
+            if hub.busy_for:
+                hub.busy_for -= 1
+                return self.answer(429, {"Retry-After": 0})
             if (address := urlsplit(self.path)).path.startswith("/api/"):
                 found = hub.listing(address.path, parse_qs(address.query))
                 # To a stranger, the hub says the same of a missing and of a private repository.
@@ -83,5 +89,6 @@ def running_hub(monkeypatch):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
         yield hub
         server.shutdown()

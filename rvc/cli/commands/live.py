@@ -56,7 +56,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
         format_of(options.record)
         check_writable(options.record)
     runtime = Runtime.shared(options.workspace, Task.of(**given(options, Task)).device)
-    settings = LiveSettings.of(**given(options, LiveSettings))
+    settings = given(options, LiveSettings)
     session = Session(options.voice, settings, (source.rate, sink.rate), runtime, console.report)
     session.recording = Spool(sink.rate) if options.record else None
     summary = {"block_ms": round(1000 * session.block_seconds), "delay_ms": 0, "dropouts": 0}

@@ -61,6 +61,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
             lambda jobs: build_service(jobs, getattr(options, "device", "auto"), settings.half),
             lambda url: console.say(console.t("Serving at {url}", url=url)),
             console.report,
+            is_service=True,
         )
     elif options.input:
         fields = stem_folders(options.output, workspace) | given(options, Separate)

@@ -59,7 +59,7 @@ async def inference(
                 output=order.folder / "inference.wav",
                 settings=settings,
             )
-            return desk.submit(task, order)
+            return desk.submit(task, order, caller_waits=True)
 
     job = await run_in_threadpool(submit)
     result = (await desk.finished(job, request)).result
