@@ -11,22 +11,25 @@ import torch
 
 from rvc.core.audio.decode import Recording
 from rvc.core.audio.levels import limit_peak
+from rvc.core.audio.mixing import weighted_sum
 from rvc.core.audio.resample import fit_blocks, resample_blocks
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import SettingsError, VoiceError
-from rvc.core.events import Progress, Report, notice
+from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.infer.chunking import Chunking, plan_segments
-from rvc.infer.conditioning import audible_frames, condition
+from rvc.infer.conditioning import INPUT_PEAK, audible_frames, condition
 from rvc.infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND, content_frames
 from rvc.infer.loudness import follow_envelope, mute_silence
+from rvc.infer.pitch.automatic import Register
 from rvc.infer.pitch.following import (
     choose_semitones,
     lacks_pitch_range,
     track_recording,
     wanted_pitch,
+    warn_of_ceiling,
 )
 from rvc.infer.pitch.methods import load_tracker
 from rvc.infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
@@ -65,7 +68,7 @@ class Pipeline:
         self._device = runtime.device
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
         self._lap_began = 0.0
-        self._curve = read_pitch_file(settings.pitch_file) if settings.pitch_file else None
+        self._curve = settings.pitch_file and read_pitch_file(settings.pitch_file, report)
         self._render = renderer.prepare(settings, report)
         self._tracker = None
         if self.voice.uses_pitch:
@@ -77,30 +80,47 @@ class Pipeline:
         elif settings.semitones or settings.pitch_file:
             report(notice("{name} has no pitch input, so it ignores pitch.", name=self.voice.name))
 
-    def run(self, recording: Recording, report: Report) -> tuple[Spool, Pitch]:
-        """Convert 16 kHz audio. The result is exactly as long as the recording's source."""
+    def measure(self, recording: Recording) -> Register | None:
+        if self._tracker is None:
+            return None
+        with torch.inference_mode():
+            f0_hz = track_recording(
+                condition(recording.audio), self._tracker, self.chunking, silent
+            )
+        return Register.of(f0_hz[self.chunking.context_frames : -self.chunking.context_frames])
+
+    def run(
+        self, recording: Recording, report: Report, speaker: Register | None = None
+    ) -> tuple[Spool, Pitch]:
+        """Convert 16 kHz audio. The result is exactly as long as the recording's source.
+
+        Automatic pitch goes by the `speaker`'s register, else by this recording's own.
+        """
         audio = condition(recording.audio)
         with torch.inference_mode(), self._arithmetic():
             self._lap_began = time.perf_counter()
-            pitch = self._follow_pitch(audio, report)
+            pitch = self._follow_pitch(audio, speaker, report)
             self._lap("pitch")
             segments = self._render_segments(recording.audio, audio, pitch, report)
             rendered = Spool.of(segments, self.voice.sample_rate)
         release_freed_memory()
         context = self.chunking.context_frames
         unpadded = slice(context, -context)
-        return self._finish(rendered, audio, recording.seconds), Pitch(
+        return self._finish(rendered, audio, recording), Pitch(
             pitch.source_hz[unpadded], pitch.wanted_hz[unpadded], pitch.semitones
         )
 
-    def _follow_pitch(self, audio: Spool, report: Report) -> Pitch:
+    def _follow_pitch(self, audio: Spool, speaker: Register | None, report: Report) -> Pitch:
         """The tracks include the context before and after the recording."""
         context = self.chunking.context_frames
         if self._tracker is None:
             unvoiced = np.zeros(len(audio) // FRAME_SAMPLES + 2 * context)
             return Pitch(unvoiced, unvoiced, 0)
         source_hz = track_recording(audio, self._tracker, self.chunking, report)
-        semitones = choose_semitones(source_hz[context:-context], self.voice, self.settings, report)
+        if not self._tracker.follows_extremes:
+            warn_of_ceiling(source_hz[context:-context], report)
+        register = speaker or Register.of(source_hz[context:-context])
+        semitones = choose_semitones(register, self.voice, self.settings, report)
         wanted_hz = wanted_pitch(source_hz, semitones, self.settings.fill_unvoiced)
         if self._curve is not None:
             wanted_hz = overwrite_pitch(wanted_hz, self._curve, context)
@@ -159,13 +179,17 @@ class Pipeline:
             )
         return mute_silence(samples, segment.audible, keep)
 
-    def _finish(self, rendered: Spool, source: Spool, seconds: float) -> Spool:
+    def _finish(self, rendered: Spool, source: Spool, recording: Recording) -> Spool:
         # RVC's output ends up to 25 ms early, and it measures loudness over that shorter length.
         span = max(2 * content_frames(len(source)), 1) * rendered.rate // FRAMES_PER_SECOND
         levelled = follow_envelope(rendered, source, self.settings.envelope_mix, span)
         rate = self.settings.output_rate or rendered.rate
         resampled = resample_blocks(levelled, rendered.rate, rate)
-        return limit_peak(Spool.of(fit_blocks(resampled, max(round(seconds * rate), 1)), rate))
+        audio = Spool.of(fit_blocks(resampled, max(round(recording.seconds * rate), 1)), rate)
+        depth = recording.media and (self.settings.depth or recording.media.depth)
+        if depth == "float" and recording.audio.peak > 1:  # It was turned down only to be heard.
+            return weighted_sum((recording.audio.peak / INPUT_PEAK, audio))
+        return limit_peak(audio)
 
     def _arithmetic(self) -> AbstractContextManager[None]:
         exact_on_cuda = self._device.type == "cuda" and self.settings.precision == "exact"

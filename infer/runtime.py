@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable, Hashable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -15,7 +16,7 @@ from rvc.core.confinement import is_allowed
 from rvc.core.devices import torch_device
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report, silent
-from rvc.core.files import StrPath
+from rvc.core.files import StrPath, stamp
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings import Precision
 from rvc.core.workspace import Workspace
@@ -23,6 +24,9 @@ from rvc.infer.content import ContentEncoder
 from rvc.infer.nets.compact import store_compactly
 
 T = TypeVar("T")
+
+# For the whole process: transformers fails when two threads import its models at once.
+_loading = threading.RLock()
 
 
 class Runtime:
@@ -37,7 +41,7 @@ class Runtime:
         self.workspace = workspace
         self.device = device
         self.onnx_device = "auto" if directml else str(device)
-        self._loaded: dict[Hashable, Any] = {}
+        self._loaded: dict[Hashable, tuple[object, Any]] = {}
 
     @staticmethod
     def shared(workspace: StrPath | Workspace | None = None, device: str = "auto") -> Runtime:
@@ -55,24 +59,35 @@ class Runtime:
             store_compactly(network)
         release_freed_memory()
 
-    def remember(self, key: Hashable, load: Callable[[], T]) -> T:
-        if key not in self._loaded:
-            self._loaded[key] = load()
-        return self._loaded[key]
+    def remember(
+        self, key: Hashable, load: Callable[[], T], file: Callable[[], Path | None] | None = None
+    ) -> T:
+        """Load once, and again whenever the `file` that it comes from has changed."""
+
+        def version() -> object:
+            path = file and file()
+            return path and stamp(path)
+
+        with _loading:
+            if key not in self._loaded or self._loaded[key][0] != version():
+                self._loaded.pop(key, None)
+                loaded = load()
+                self._loaded[key] = version(), loaded
+            return cast(T, self._loaded[key][1])
 
     def encoder(
         self, name: str, depth: int, precision: Precision = "auto", report: Report = silent
     ) -> ContentEncoder:
         """Load the first `depth` layers of an encoder, given its name or its path."""
+        path = self._encoder_path(name, report)
 
         def load() -> ContentEncoder:
-            path = self._encoder_path(name, report)
             report(Progress("Loading the encoder"))
             encoder = ContentEncoder.load(path, depth, self.device, self.dtype(precision))
             self.save_memory(encoder.model.encoder)
             return encoder
 
-        return self.remember(("encoder", name, depth, self.dtype(precision)), load)
+        return self.remember(("encoder", name, depth, self.dtype(precision)), load, lambda: path)
 
     def _encoder_path(self, name: str, report: Report) -> Path:
         if name in ENCODERS:

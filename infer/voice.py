@@ -9,6 +9,7 @@ import numpy as np
 
 from rvc.core.audio.decode import Recording, read_recording, recording_from_samples
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
+from rvc.core.audio.media import Depth, MediaInfo
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Event, Notice, Progress, Report, silent
@@ -18,6 +19,7 @@ from rvc.core.outputs import refuse_overwriting
 from rvc.core.settings import AudioFormat, ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_settings import fill_in, read_settings, settings_path, write_settings
+from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.infer.pipeline import Pipeline, Pitch
 from rvc.infer.rendering import Renderer
@@ -35,12 +37,13 @@ class Result:
         audio: Spool,
         pitch: Pitch,
         notices: list[str],
-        source: Path | None,
+        source: MediaInfo | None,
+        depth: Depth | None,
         timings: dict[str, float],
     ) -> None:
         self._audio = audio
         self._pitch = pitch
-        self._source = source
+        self._source, self._depth = source, depth
         self.sample_rate = audio.rate
         self.seconds = audio.seconds
         self.semitones = pitch.semitones
@@ -49,15 +52,14 @@ class Result:
 
     @property
     def samples(self) -> Samples:
-        """Mono float32, between -1 and 1."""
+        """Mono float32, between -1 and 1 unless the source was a float file that went beyond."""
         return self._audio.read()
 
     def save(self, path: StrPath, format: AudioFormat | None = None) -> Path:
         """Write a file, tagged as converted, in the format that its ending names."""
         target = at_home(path)
-        if self._source:
-            refuse_overwriting(target, self._source)
-        write_audio(target, self._audio, format, CONVERTED_TAG)
+        refuse_overwriting(target, self._source and self._source.path)
+        write_audio(target, self._audio, format, CONVERTED_TAG, self._source, self._depth)
         return target
 
 
@@ -71,6 +73,14 @@ class Voice:
     @property
     def info(self) -> VoiceInfo:
         return self._renderer.info
+
+    @property
+    def workspace(self) -> Workspace:
+        return self._runtime.workspace
+
+    @property
+    def device(self) -> str:
+        return self._runtime.onnx_device
 
     @property
     def saved_settings(self) -> dict[str, Any]:
@@ -107,11 +117,10 @@ class Voice:
             changes = fill_in(changes, self.saved_settings, listen)
         chosen = (settings or ConversionSettings()).changed(**changes)
         report(Progress("Reading the recording"))
-        recording = _read(source)
+        recording = _read(source, listen)
         pipeline = Pipeline(self._renderer, self._runtime, chosen, listen)
         audio, pitch = pipeline.run(recording, listen)
-        path = None if isinstance(source, tuple) else at_home(source).absolute()
-        return Result(audio, pitch, notices, path, pipeline.timings)
+        return Result(audio, pitch, notices, recording.media, chosen.depth, pipeline.timings)
 
     def stream(
         self,
@@ -124,7 +133,7 @@ class Voice:
         """Open a live stream. It takes the settings of `convert`, and gate_db, bypass and cache."""
         from rvc.infer.live.stream import Stream
 
-        chosen = LiveSettings.of(**settings)
+        chosen = LiveSettings.of(**fill_in(settings, self.saved_settings, report))
         return Stream(
             self._renderer,
             self._runtime,
@@ -135,10 +144,10 @@ class Voice:
         )
 
 
-def _read(source: StrPath | tuple[np.ndarray, int]) -> Recording:
+def _read(source: StrPath | tuple[np.ndarray, int], report: Report) -> Recording:
     if isinstance(source, tuple):
         samples, rate = source
         return recording_from_samples(np.asarray(samples), rate, CONTENT_RATE_HZ)
     if isinstance(source, np.ndarray):
         raise AudioError("Give samples together with their rate: convert((samples, 44100)).")
-    return read_recording(at_home(source), CONTENT_RATE_HZ)
+    return read_recording(at_home(source), CONTENT_RATE_HZ, report=report)

@@ -15,12 +15,12 @@ from rvc.core.confinement import is_allowed
 from rvc.core.devices import list_devices
 from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.errors import SettingsError
-from rvc.core.events import Report, silent
-from rvc.core.files import at_home
+from rvc.core.events import Report
+from rvc.core.files import at_home, natural_key
 from rvc.core.workspace import Workspace
 from rvc.i18n import mark
+from rvc.uvr5.identify import find_purpose, hinted_purpose
 from rvc.uvr5.settings import REMOVED, Purpose
-from rvc.uvr5.webui_models import find_webui_model
 
 Architecture = Literal["RoFormer", "VR", "MDX-Net"]
 
@@ -49,6 +49,7 @@ class Model:
     published_sdr_db: float | None = None
     licence: str | None = None
     mdx: MdxSettings | None = None
+    is_candidate: bool = True  # Else it is used only when asked for: its purpose may be a guess.
 
     def is_here(self, workspace: Workspace) -> bool:
         return isinstance(self.files, Path) or all(file.find(workspace) for file in self.files)
@@ -64,9 +65,7 @@ class Model:
         if not isinstance(self.files, Path):
             paths = [file.fetch(workspace, report) for file in self.files]
             return paths[0], paths[-1]
-        endings = (".json",) if self.architecture == "MDX-Net" else (".yaml", ".yml", ".ckpt.yaml")
-        beside = [self.files.with_name(self.files.stem + ending) for ending in endings]
-        return self.files, next(filter(Path.is_file, beside), beside[0])
+        return self.files, _config_of(self.files)
 
 
 def _entry(
@@ -154,15 +153,16 @@ CATALOGUE = (
         saved_as="onnx_dereverb_By_FoxJoy/vocals.onnx",
     ),
     _entry("deecho", _PYMSS, "legacy_vr/vr_deecho/UVR-De-Echo-Normal.pth", 127),
+    _entry("denoise", _PYMSS, "legacy_vr/vr_denoise/UVR-DeNoise.pth", 127),
 )
 
 
 def list_models(workspace: Workspace) -> dict[str, Model]:
     models = {model.name: model for model in CATALOGUE}
     for folder in (*named_places(*SEPARATOR_FOLDERS), *(workspace.assets / f for f in FOLDERS)):
-        for path in sorted(folder.glob("[!.]*")):
-            if path.suffix.lower() in _ARCHITECTURES and path.is_file():
-                models.setdefault(path.stem, _brought(path))
+        for path in sorted(folder.glob("[!.]*"), key=natural_key):
+            if path.suffix.lower() in _ARCHITECTURES and path.is_file() and path.stem not in models:
+                models[path.stem] = _brought(path, workspace)
     return models
 
 
@@ -172,11 +172,11 @@ def choose_model(step: str, workspace: Workspace, device: str = "auto") -> Model
     if step in REMOVED:
         # RoFormers take many times a song's length on a CPU. What is here beats a download.
         slow = "RoFormer" if is_cpu(device) else None
-        suitable = (m for m in models.values() if m.purpose == step and _is_ready(m, workspace))
+        suitable = (m for m in models.values() if m.purpose == step and m.is_candidate)
         return min(suitable, key=lambda m: (not m.is_here(workspace), m.architecture == slow))
     path = at_home(step)
     if path.suffix.lower() in _ARCHITECTURES and is_allowed(path) and path.is_file():
-        return _brought(path.absolute(), models.get(path.stem))
+        return _brought(path.absolute(), workspace, models.get(path.stem))
     if found := models.get(step) or models.get(path.stem):
         return found
     raise SettingsError(
@@ -191,16 +191,18 @@ def is_cpu(device: str) -> bool:
     return (list_devices()[0] if device == "auto" else device) == "cpu"
 
 
-def _is_ready(model: Model, workspace: Workspace) -> bool:
-    """A file without its settings, such as the RVC WebUI's own, is used only when asked for."""
-    return not isinstance(model.files, Path) or model.fetch(workspace, silent)[1].is_file()
-
-
-def _brought(path: Path, namesake: Model | None = None) -> Model:
-    """Only its name says what a model is for. That labels its files, and never picks its stem."""
-    words: dict[str, Purpose] = {"kara": "lead", "reverb": "dereverb", "echo": "deecho"}
-    purpose: Purpose = next((words[word] for word in words if word in path.stem.lower()), "vocals")
-    if known := find_webui_model(path):
-        purpose = known.purpose
+def _brought(path: Path, workspace: Workspace, namesake: Model | None = None) -> Model:
+    mdx = namesake.mdx if namesake else None
+    purpose = namesake.purpose if namesake and mdx else None
+    purpose = purpose or find_purpose(path, _config_of(path), workspace)
     architecture = _ARCHITECTURES[path.suffix.lower()]
-    return Model(path.stem, purpose, architecture, path, mdx=namesake.mdx if namesake else None)
+    guess = purpose or hinted_purpose(path) or "vocals"
+    # The RVC WebUI leaves its VR models in this folder, and a download does better than those.
+    is_candidate = bool(purpose) and architecture != "VR"
+    return Model(path.stem, guess, architecture, path, mdx=mdx, is_candidate=is_candidate)
+
+
+def _config_of(weights: Path) -> Path:
+    endings = (".yaml", ".yml", ".ckpt.yaml") if weights.suffix.lower() == ".ckpt" else (".json",)
+    beside = [weights.with_name(weights.stem + ending) for ending in endings]
+    return next(filter(Path.is_file, beside), beside[0])

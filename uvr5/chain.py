@@ -1,7 +1,7 @@
 """Separation in steps: each takes the voice that the one before left."""
 
 import time
-from functools import cached_property
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,21 +9,29 @@ import numpy as np
 from rvc.core.audio.mixing import at_rate
 from rvc.core.audio.spool import Spool
 from rvc.core.devices import release_device_memory, torch_device
-from rvc.core.errors import SettingsError, VoiceError
+from rvc.core.errors import ModelUnavailableError, SettingsError, VoiceError
 from rvc.core.events import Progress, Report
-from rvc.core.files import digest
+from rvc.core.outputs import recipe_of
 from rvc.core.workspace import Workspace
 from rvc.uvr5.catalogue import Model, choose_model
 from rvc.uvr5.estimate import remember_speed
+from rvc.uvr5.identify import UVR_LISTS, identify_vr
 from rvc.uvr5.separator import Separator
 from rvc.uvr5.settings import SeparationSettings
 
+# Raise it with any change to the stems, so that no earlier result passes for a new one.
+_METHOD_VERSION = 2
+
 
 class Chain:
-    def __init__(self, settings: SeparationSettings, workspace: Workspace, device: str) -> None:
+    """Making one downloads what is missing."""
+
+    def __init__(
+        self, settings: SeparationSettings, workspace: Workspace, device: str, report: Report
+    ) -> None:
         # What torch can really use: its build for the CPU alone must not be given a RoFormer.
         self.device = str(torch_device(device))
-        self.models = [choose_model(step, workspace, self.device) for step in settings.steps]
+        self.models = [_choose(step, workspace, self.device, report) for step in settings.steps]
         if len({model.purpose for model in self.models}) < len(self.models):
             raise SettingsError(
                 "Two of these models have the same purpose: {names}. Choose one for each.",
@@ -32,15 +40,13 @@ class Chain:
         self._settings, self._workspace = settings, workspace
         self._onnx_device = "auto" if device == "auto" else self.device
         self._loaded: dict[str, Separator] = {}
-
-    @cached_property
-    def recipes(self) -> list[str]:
-        """For each step, a text that changes whenever the voice after that step would."""
-        recipes = [f"{self._settings.half} {self._settings.aggressiveness}"]
+        self._files = {model.name: model.fetch(workspace, report) for model in self.models}
+        # For each step, a text that changes whenever the voice after that step would.
+        self.recipes: list[str] = []
         for model in self.models:
-            version = digest(model.files) if isinstance(model.files, Path) else ""
-            recipes.append(f"{recipes[-1]} {model.name} {version}")
-        return recipes[1:]
+            files = [file for file in self._files[model.name] if file.is_file()]
+            options = settings.model_dump(exclude={"steps"}) | {"method": _METHOD_VERSION}
+            self.recipes.append(recipe_of(options | {"files": files, "after": self.recipes[-1:]}))
 
     def load(self, model: Model, report: Report) -> Separator:
         """One model is held at a time: three RoFormers would not fit on a small card."""
@@ -69,14 +75,28 @@ class Chain:
         return at_rate(voice, mix.rate, len(mix))
 
     def _open(self, model: Model, report: Report) -> Separator:
-        weights, config = model.fetch(self._workspace, report)
+        weights, config = self._files[model.name]
         report(Progress("Loading the model", detail=model.name))
         if model.architecture == "MDX-Net":
             from rvc.uvr5.mdx_separator import MdxSeparator, find_settings
 
-            settings = model.mdx or find_settings(weights, config, self._workspace, report)
+            settings = model.mdx or find_settings(weights, config, self._workspace)
             return MdxSeparator(weights, settings, self._onnx_device)
-        from rvc.uvr5.pymss_separator import PymssSeparator
+        from rvc.uvr5.pymss_separator import PymssSeparator, find_vr_model
 
-        yaml = None if model.architecture == "VR" else config
-        return PymssSeparator(weights, yaml, torch_device(self.device), self._settings)
+        if model.architecture == "VR":
+            known = find_vr_model(weights, config, self._workspace)
+            return PymssSeparator(weights, known, torch_device(self.device), self._settings)
+        return PymssSeparator(weights, config, torch_device(self.device), self._settings)
+
+
+def _choose(step: str, workspace: Workspace, device: str, report: Report) -> Model:
+    """A model that is not known may be in UVR's list, which is fetched for it."""
+    model = choose_model(step, workspace, device)
+    if isinstance(model.files, Path) and not model.mdx and not identify_vr(model.files):
+        listing = UVR_LISTS.get(model.files.suffix.lower())
+        if listing and not model.fetch(workspace, report)[1].is_file():
+            with suppress(ModelUnavailableError):
+                listing.fetch(workspace, report)
+                return choose_model(step, workspace, device)
+    return model

@@ -1,35 +1,23 @@
 """MDX-Net models, through onnxruntime: a complex spectrogram in, and one stem's out."""
 
-import hashlib
-import json
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn import functional as F
 
-from rvc.core.assets import Asset
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import ModelUnavailableError, VoiceError
-from rvc.core.events import Report
+from rvc.core.errors import VoiceError
 from rvc.core.onnx_sessions import open_session
 from rvc.core.workspace import Workspace
 from rvc.uvr5.catalogue import MdxSettings
+from rvc.uvr5.identify import uvr_settings
 from rvc.uvr5.separator import Advance, is_voice_stem, overlap_add
 
 _HOP = 1024
 _OVERLAP = 0.25
 _RUMBLE_BINS = 3
-_HASHED_TAIL_BYTES = 10_000 * 1024
-_UVR_TABLE = Asset(
-    name="model_data_new.json",
-    purpose="Separation",
-    repo="https://raw.githubusercontent.com/TRvlvr/application_data/main/mdx_model_data",
-    files=("model_data_new.json",),
-    path="uvr5_weights/model_data_new.json",
-    megabytes=1,
-)
 
 
 class MdxSeparator:
@@ -79,18 +67,12 @@ class MdxSeparator:
         return stem if self._gives_voice else piece - stem
 
 
-def find_settings(weights: Path, beside: Path, workspace: Workspace, report: Report) -> MdxSettings:
-    """Read the .json beside a model, else look the model up in UVR's list by its hash."""
+def find_settings(weights: Path, beside: Path, workspace: Workspace) -> MdxSettings:
+    found = uvr_settings(weights, beside, workspace) or {}
     try:
-        if beside.is_file():
-            found = json.loads(beside.read_bytes())
-        else:
-            tail = weights.read_bytes()[-_HASHED_TAIL_BYTES:]
-            table = json.loads(_UVR_TABLE.fetch(workspace, report).read_bytes())
-            found = table[hashlib.md5(tail, usedforsecurity=False).hexdigest()]
         size, compensation = int(found["mdx_n_fft_scale_set"]), float(found["compensate"])
         return MdxSettings(size, compensation, str(found["primary_stem"]))
-    except (ModelUnavailableError, KeyError, ValueError, TypeError) as error:
+    except (KeyError, ValueError, TypeError) as error:
         raise VoiceError(
             "The settings of {name} are not known. Save them as {path}, in this form: {example}",
             name=weights.name,

@@ -18,15 +18,17 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.checkpoints import load_checkpoint, save_checkpoint
 from rvc.core.errors import VoiceError, is_out_of_memory
 from rvc.core.files import scratch_folder
+from rvc.core.workspace import Workspace
+from rvc.uvr5.identify import VrModel, identify_vr, uvr_settings
 from rvc.uvr5.separator import Advance, find_voice_stem, overlap_add
 from rvc.uvr5.settings import SeparationSettings
-from rvc.uvr5.webui_models import find_webui_model
 
 # pymss holds all that it is given several times over, so it is given this much at a time.
 WINDOW_SECONDS = 60
 OVERLAP_SECONDS = 3
 # Its other kinds are no vocal separators, or have loaders that unpickle freely.
 _KINDS = ("bs_roformer", "bs_roformer_hyperace", "mel_band_roformer", "mdx23c")
+_VR_SETTINGS = ("vr_model_param", "primary_stem")
 _MISFITS = (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError)
 
 
@@ -42,14 +44,18 @@ class _Relay:
 
 class PymssSeparator:
     def __init__(
-        self, weights: Path, config: Path | None, device: torch.device, settings: SeparationSettings
+        self,
+        weights: Path,
+        config: Path | VrModel,
+        device: torch.device,
+        settings: SeparationSettings,
     ) -> None:
-        """A VR model has no `config`."""
         self._relay = _Relay()
-        with _as_pymss_knows_it(weights) as known:
-            kind = _check_vr_name(known) if config is None else _kind_of(config)
+        vr, yaml = (config, None) if isinstance(config, VrModel) else (None, config)
+        with _as_pymss_knows_it(weights, vr) as known:
+            kind = _kind_of(yaml) if yaml else "vr"
             try:
-                self._model = _open(kind, known, config, device, settings, self._relay)
+                self._model = _open(kind, known, yaml, device, settings, self._relay)
             except _MISFITS as error:
                 if is_out_of_memory(error):
                     raise
@@ -59,8 +65,7 @@ class PymssSeparator:
                     cause=str(error).partition("\n")[0][:200],
                 ) from error
         self.sample_rate = int(self._model.config.audio.get("sample_rate", 44_100))
-        renamed = find_webui_model(weights)
-        self._stem = renamed.voice_stem if renamed else _voice_stem(self._model, weights.name)
+        self._stem = (vr and vr.voice_stem) or _voice_stem(self._model, weights.name)
 
     def voice(self, mix: Spool, advance: Advance) -> Spool:
         size, overlap = (
@@ -81,11 +86,10 @@ class PymssSeparator:
 
 
 @contextmanager
-def _as_pymss_knows_it(weights: Path) -> Iterator[Path]:
+def _as_pymss_knows_it(weights: Path, vr: VrModel | None) -> Iterator[Path]:
     """pymss picks a VR network by the file's name and size, and the WebUI's are in float16."""
     state = load_checkpoint(weights)  # pymss would run code from a VR file that fails this.
-    renamed = find_webui_model(weights)
-    if renamed is None:
+    if vr is None or vr.like == weights.name:
         del state
         yield weights
         return
@@ -94,8 +98,8 @@ def _as_pymss_knows_it(weights: Path) -> Iterator[Path]:
             name: value.float() if torch.is_tensor(value) and value.is_floating_point() else value
             for name, value in state.items()
         }
-        save_checkpoint(scratch / renamed.like, widened)
-        yield scratch / renamed.like
+        save_checkpoint(scratch / vr.like, widened)
+        yield scratch / vr.like
 
 
 def _open(
@@ -141,15 +145,21 @@ def _voice_stem(separator: MSSeparator, name: str) -> str:
     return find_voice_stem(given, name)
 
 
-def _check_vr_name(weights: Path) -> str:
-    if weights.name not in VR_MODEL_METADATA:
-        raise VoiceError(
-            "A VR model is known by its file name, and {name} is none of these: {known}. Give it "
-            "its original name, or choose a model from the list.",
-            name=weights.name,
-            known=", ".join(VR_MODEL_METADATA),
-        )
-    return "vr"
+def find_vr_model(weights: Path, beside: Path, workspace: Workspace) -> VrModel:
+    """One that is not known itself is run as a known one with the same bands and stems."""
+    if known := identify_vr(weights):
+        return known
+    listed = uvr_settings(weights, beside, workspace) or {}
+    for name, theirs in VR_MODEL_METADATA.items():
+        is_same_size = theirs.get("nout") == listed.get("nout", theirs.get("nout"))
+        if is_same_size and all(theirs[k] == listed.get(k) for k in _VR_SETTINGS):
+            return VrModel(name, (theirs["primary_stem"],))
+    raise VoiceError(
+        "The settings of {name} are not known. Save them as {path}, in this form: {example}",
+        name=weights.name,
+        path=beside,
+        example='{"vr_model_param": "4band_v3", "primary_stem": "No Echo"}',
+    )
 
 
 def _kind_of(config: Path) -> str:

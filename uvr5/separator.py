@@ -8,6 +8,7 @@ import numpy as np
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import VoiceError
+from rvc.uvr5.identify import plain
 
 # Takes the share done, from 0 to 1. It may raise Stopped.
 Advance = Callable[[float], None]
@@ -25,7 +26,7 @@ class Separator(Protocol):
 
 
 def find_voice_stem(stems: Sequence[str], model_name: str) -> str:
-    by_word = {_plain(stem): stem for stem in stems}
+    by_word = {plain(stem): stem for stem in stems}
     for word in _VOICE_STEMS:
         if word in by_word:
             return by_word[word]
@@ -38,7 +39,7 @@ def find_voice_stem(stems: Sequence[str], model_name: str) -> str:
 
 def is_voice_stem(stem: str, model_name: str) -> bool:
     """For a model that gives one stem: whether it is the voice, or else all but the voice."""
-    return _plain(stem) not in _OTHER_STEMS and bool(find_voice_stem([stem], model_name))
+    return plain(stem) not in _OTHER_STEMS and bool(find_voice_stem([stem], model_name))
 
 
 def overlap_add(
@@ -67,7 +68,3 @@ def overlap_add(
         inside = slice(before, max(min(final, len(mix) - window.start), 0))
         yield np.asarray(total[inside] / np.maximum(weight[inside], 1e-12), np.float32)
         total, weight = total[final:], weight[final:]
-
-
-def _plain(stem: str) -> str:
-    return "".join(filter(str.isalpha, stem.lower()))

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from rvc.core.settings import Settings
 
-Purpose = Literal["vocals", "lead", "dereverb", "deecho"]
+Purpose = Literal["vocals", "lead", "dereverb", "deecho", "denoise"]
 
 # What each step removes from the voice, as its file is named.
 REMOVED: dict[Purpose, str] = {
@@ -15,6 +15,7 @@ REMOVED: dict[Purpose, str] = {
     "lead": "backing",
     "dereverb": "reverb",
     "deecho": "echo",
+    "denoise": "noise",
 }
 
 
@@ -23,8 +24,8 @@ class SeparationSettings(Settings):
         default=("vocals",),
         min_length=1,
         title="Steps",
-        description="In order. Each is a purpose (vocals, lead, dereverb, deecho), a model's name "
-        "or a model file.",
+        description="In order. Each is a purpose (vocals, lead, dereverb, deecho, denoise), a "
+        "model's name or a model file.",
     )
     half: bool = Field(
         default=True,

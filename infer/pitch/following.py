@@ -9,7 +9,7 @@ from rvc.core.settings import ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.infer.chunking import Chunking
 from rvc.infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
-from rvc.infer.pitch.automatic import semitones_into_range
+from rvc.infer.pitch.automatic import Register
 from rvc.infer.pitch.track import Track, Tracker, fill_unvoiced, transpose
 
 _NEAR_CEILING_HZ = 950
@@ -36,19 +36,12 @@ def track_recording(audio: Spool, tracker: Tracker, chunking: Chunking, report: 
 
 
 def choose_semitones(
-    f0_hz: Track, voice: VoiceInfo, settings: ConversionSettings, report: Report
+    register: Register | None, voice: VoiceInfo, settings: ConversionSettings, report: Report
 ) -> float:
     """Return the whole transposition, and warn of a pitch that will not convert well."""
-    if np.count_nonzero(f0_hz > _NEAR_CEILING_HZ) >= _NEAR_CEILING_FRAMES:
-        report(
-            notice(
-                "This recording reaches the top of the range that pitch trackers follow (about "
-                "1100 Hz). Higher notes may come out an octave low; a pitch file can fix them."
-            )
-        )
-    if voice.pitch_range is None:
+    if voice.pitch_range is None or register is None:
         return settings.semitones
-    automatic = semitones_into_range(f0_hz, voice.pitch_range, settings.auto_pitch)
+    automatic = register.semitones_into(voice.pitch_range, settings.auto_pitch)
     if settings.auto_pitch != "off":
         return settings.semitones + automatic
     is_chosen = settings.semitones or settings.pitch_file
@@ -62,6 +55,16 @@ def choose_semitones(
             )
         )
     return settings.semitones
+
+
+def warn_of_ceiling(f0_hz: Track, report: Report) -> None:
+    if np.count_nonzero(f0_hz > _NEAR_CEILING_HZ) >= _NEAR_CEILING_FRAMES:
+        report(
+            notice(
+                "This recording reaches the top of the range that this pitch method follows (about "
+                "1100 Hz). The method auto follows higher notes."
+            )
+        )
 
 
 def lacks_pitch_range(voice: VoiceInfo) -> Notice:

@@ -15,6 +15,7 @@ from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.settings import PitchMethod, Precision
 from rvc.infer.frames import FRAME_SAMPLES
 from rvc.infer.pitch import packaged, signal_methods
+from rvc.infer.pitch.extremes import with_extremes
 from rvc.infer.pitch.rmvpe import RmvpeTracker
 from rvc.infer.pitch.track import Track, Tracker, median_of_three
 from rvc.infer.runtime import Runtime
@@ -45,10 +46,12 @@ class PitchTracker:
     method: str
     track: Tracker
     smooth: bool
+    follows_extremes: bool
 
     def __call__(self, audio: Samples) -> Track:
         f0_hz = self.track(audio)
-        return fit_length(median_of_three(f0_hz) if self.smooth else f0_hz, _frames(audio))
+        f0_hz = fit_length(median_of_three(f0_hz) if self.smooth else f0_hz, _frames(audio))
+        return with_extremes(f0_hz, audio) if self.follows_extremes else f0_hz
 
 
 def load_tracker(
@@ -65,8 +68,10 @@ def load_tracker(
             report(Progress("Loading the pitch tracker"))
             return _LOADERS[name](runtime, runtime.dtype(precision), report)
 
-        track = runtime.remember(("pitch", name, runtime.dtype(precision)), first_time)
-        return PitchTracker(name, track, name in _TAKE_FILTER_RADIUS and filter_radius > 2)
+        file = partial(RMVPE.find, runtime.workspace) if name == "rmvpe" else None
+        track = runtime.remember(("pitch", name, runtime.dtype(precision)), first_time, file)
+        smooth = name in _TAKE_FILTER_RADIUS and filter_radius > 2
+        return PitchTracker(name, track, smooth, follows_extremes=method == "auto")
 
     if method != "auto":
         return load(method)

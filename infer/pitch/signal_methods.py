@@ -1,24 +1,38 @@
 """Trackers that need no model: Praat's autocorrelation, and WORLD's Harvest and DIO."""
 
+import threading
+
 import numpy as np
 
 from rvc.core.audio.spool import Samples
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc.infer.pitch.track import CEILING_HZ, FLOOR_HZ, Track
 
+PRAAT_LOCK = threading.Lock()  # Praat has one global state.
 _PRAAT_PERIODS_PER_WINDOW = 3
 
 
-def praat(audio: Samples) -> Track:
+def praat_pitch(
+    audio: np.ndarray, rate: int, floor_hz: float, ceiling_hz: float, voicing_threshold: float
+) -> tuple[np.ndarray, Track]:
+    """Return the times of its frames, 10 ms apart, and their pitch."""
     import parselmouth
 
+    with PRAAT_LOCK:
+        pitch = parselmouth.Sound(audio.astype(np.float64), rate).to_pitch_ac(
+            time_step=0.01,
+            voicing_threshold=voicing_threshold,
+            pitch_floor=floor_hz,
+            pitch_ceiling=ceiling_hz,
+        )
+        return pitch.xs(), pitch.selected_array["frequency"]
+
+
+def praat(audio: Samples) -> Track:
     frames = len(audio) // FRAME_SAMPLES
     if len(audio) <= _PRAAT_PERIODS_PER_WINDOW * CONTENT_RATE_HZ / FLOOR_HZ:
         return np.zeros(frames)
-    pitch = parselmouth.Sound(audio.astype(np.float64), CONTENT_RATE_HZ).to_pitch_ac(
-        time_step=0.01, voicing_threshold=0.6, pitch_floor=FLOOR_HZ, pitch_ceiling=CEILING_HZ
-    )
-    f0_hz = pitch.selected_array["frequency"]
+    _, f0_hz = praat_pitch(audio, CONTENT_RATE_HZ, FLOOR_HZ, CEILING_HZ, 0.6)
     before = (frames - len(f0_hz) + 1) // 2
     return np.pad(f0_hz, (before, frames - len(f0_hz) - before))
 

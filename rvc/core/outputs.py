@@ -12,7 +12,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -67,18 +67,21 @@ class _Entry(BaseModel):
 
 @dataclass(frozen=True)
 class Target:
-    """Where one result goes."""
+    """Where one result goes. Without `outputs` it is a file that the user named."""
 
-    outputs: Outputs
+    outputs: Outputs | None
     path: Path
     wanted: Path
     origin: Origin
-    is_done: bool
-    facts: dict[str, Any]  # those of the result that is done; else for the writer to fill
+    is_done: bool = False
+    facts: dict[str, Any] = field(default_factory=dict)  # kept with the result, for when it is done
 
     @contextmanager
     def writing(self, report: Report) -> Iterator[Path]:
-        """The block writes the path atomically. What was there can be brought back."""
+        """The block writes the path atomically. Our earlier result can be brought back."""
+        if self.outputs is None:
+            yield self.path
+            return
         earlier = keep_earlier(self.path) if self.path.exists() else None
         # Noted first, so that a result is known as ours even if we are killed right after it.
         before = self.outputs.note(self.path, _Entry(origin=self.origin))
@@ -96,6 +99,9 @@ class Target:
             earlier.unlink()
         elif earlier:
             report(notice("The earlier take is kept as {path}.", path=earlier))
+        self.tell_name(report)
+
+    def tell_name(self, report: Report) -> None:
         if self.path != self.wanted:
             names = {"taken": self.wanted.name, "name": self.path.name}
             report(notice("{taken} is another file, so the result is called {name}.", **names))
@@ -144,7 +150,7 @@ class Outputs:
         is_same = entry and _made_from(entry.origin) == _made_from(origin) and path.is_file()
         if entry and is_same and entry.digest == digest(path):
             return Target(self, path, wanted, origin, True, entry.facts)
-        return Target(self, path, wanted, origin, False, {})
+        return Target(self, path, wanted, origin)
 
     def _key(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()

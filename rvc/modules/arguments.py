@@ -40,6 +40,7 @@ def conversion_values(
         "output_rate": output_rate_or_own(resample_sr),
         "envelope_mix": rms_mix_rate,
         "protect": protect,
+        "bit_depth": "16",
     }
 
 

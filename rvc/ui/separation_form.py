@@ -27,6 +27,7 @@ class SeparationForm:
             "lead": t("Backing vocals"),
             "dereverb": t("Reverb"),
             "deecho": t("Echo"),
+            "denoise": t("Noise"),
         }
         self._steps = gr.CheckboxGroup(
             [(label, step) for step, label in self._labels.items() if step not in always],

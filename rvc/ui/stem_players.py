@@ -18,6 +18,7 @@ class StemPlayers:
             "backing": t("Backing vocals"),
             "reverb": t("Reverb"),
             "echo": t("Echo"),
+            "noise": t("Noise"),
         }
         self._players = {
             stem: gr.Audio(

@@ -1,82 +1,124 @@
 """Doing one thing to many recordings: an output for each, one progress bar, a result per file."""
 
+import re
+import textwrap
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rvc.core.audio.folders import find_recordings
-from rvc.core.errors import AudioError, SettingsError, Stopped, explain
-from rvc.core.events import Event, Notice, Outcome, Progress, Report
-from rvc.core.files import numbered_names
+from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
+from rvc.core.errors import SettingsError, Stopped, explain
+from rvc.core.events import Event, Notice, Outcome, Progress, Report, notice
+from rvc.core.files import numbered_names, scratch_folder
+from rvc.core.outputs import Identity, results_among
+from rvc.core.workspace import Workspace
 from rvc.i18n import Message
 
+
+@dataclass(frozen=True)
+class Input:
+    path: Path
+    known_as: Path  # Inside a zip, that is the zip's path and then its own.
+    name: str  # of its result: one of its own, with its subfolders and without an ending
+
+    def identity(self) -> Identity:
+        return Identity.of(self.path, self.known_as)
+
+
 # Takes a recording and a callback. Returns what to record of it, with at least a "status".
-Work = Callable[[Path, Report], dict[str, Any]]
+Work = Callable[[Input, Report], dict[str, Any]]
 
 
-def name_outputs(sources: Sequence[Path], *outputs: Path) -> dict[Path, str]:
-    """Give each recording a name of its own, with its subfolders and without an ending."""
-    relative: dict[Path, Path] = {}
-    for source in sources:
-        if not source.is_dir():
-            relative[source] = Path(source.name)
-        elif source.resolve() in map(Path.resolve, outputs):
-            raise SettingsError(
-                "{path} is both the input and the output. Choose another output folder, so that "
-                "no recording is overwritten.",
-                path=source,
-            )
-        else:
-            top = source if len(sources) == 1 else source.parent
-            relative |= {path: path.relative_to(top) for path in find_recordings(source, outputs)}
-    if not relative:
+@contextmanager
+def gathered(
+    sources: Sequence[Path], outputs: Sequence[Path], workspace: Workspace, report: Report
+) -> Iterator[list[Input]]:
+    """Yield the recordings in files, folders and zips. Those of a zip exist only meanwhile."""
+    if not sources:
         raise SettingsError("Choose a folder or add some recordings first.")
-    plan = {}
-    # Compared without case, because Windows and macOS do.
-    stems = Counter(str(path.with_suffix("")).casefold() for path in relative.values())
-    taken: set[str] = set()
-    for source, path in relative.items():
-        stem = str(path.with_suffix(""))
-        if stems[stem.casefold()] > 1 and path.suffix:
+    found: dict[Path, tuple[Path, Path]] = {}
+    with ExitStack() as scratch:
+        for source in dict.fromkeys(sources):
+            folder = source
+            if is_archive(source):
+                report(Progress("Unpacking", detail=source.name))
+                empty = scratch.enter_context(scratch_folder(workspace.cache))
+                folder = unpack_recordings(source, empty)
+            if not folder.is_dir():
+                found[source] = source, Path(source.name)
+                continue
+            top = "" if len(sources) == 1 else source.name if folder == source else source.stem
+            for path in _recordings_in(folder, outputs, report):
+                inner = path.relative_to(folder)
+                found[path] = source / inner, top / inner
+        names = _names([relative for _, relative in found.values()])
+        yield [Input(path, found[path][0], name) for path, name in zip(found, names, strict=True)]
+
+
+def _recordings_in(folder: Path, outputs: Sequence[Path], report: Report) -> list[Path]:
+    if folder.resolve() in map(Path.resolve, outputs):
+        raise SettingsError(
+            "{path} is both the input and the output. Choose another output folder, so that no "
+            "recording is overwritten.",
+            path=folder,
+        )
+    paths = find_recordings(folder, outputs, report)
+    if earlier := results_among(paths, folder):
+        report(
+            notice(
+                "Left out, as earlier results of recordings in this folder ({count}): {names}",
+                count=len(earlier),
+                names=textwrap.shorten(", ".join(str(p.relative_to(folder)) for p in earlier), 300),
+            )
+        )
+    return [path for path in paths if path not in earlier]
+
+
+def _names(paths: Sequence[Path]) -> Iterator[str]:
+    """Compared without case, because Windows and macOS do."""
+    stems = [_without_ending(path) for path in paths]
+    counts, taken = Counter(map(str.casefold, stems)), set()
+    for path, stem in zip(paths, stems, strict=True):
+        if counts[stem.casefold()] > 1 and stem != path.as_posix():
             stem = f"{stem} ({path.suffix[1:]})"
         name = next(each for each in numbered_names(stem) if each.casefold() not in taken)
         taken.add(name.casefold())
-        plan[source] = name
-    return plan
+        yield name
 
 
-def check_spares_inputs(target: Path, inputs: Collection[Path]) -> None:
-    """`inputs` are resolved paths."""
-    if target.resolve() in inputs:
-        raise AudioError(
-            "{path} is an input, which is never overwritten. Choose another output.", path=target
-        )
+def _without_ending(path: Path) -> str:
+    """In `Act 1. Scene 2`, what follows the dot is no ending."""
+    has_ending = re.fullmatch(r"\.\d?[a-z][a-z\d]{0,4}", path.suffix, re.IGNORECASE)
+    return (path.with_suffix("") if has_ending else path).as_posix()
 
 
 def work_through(
-    names: dict[Path, str], stage: str, workers: Sequence[Work], report: Report
+    inputs: Sequence[Input], stage: str, workers: Sequence[Work], report: Report
 ) -> list[dict[str, Any]]:
     """Return, and report as they come, each file's results. One bad file never stops the rest.
 
     Each worker takes the next file when it is free, so there can be one for each GPU.
     """
-    tally, waiting = _Tally(list(names), stage, report), deque(names)
+    items = {item.path: item for item in inputs}
+    tally, waiting = _Tally(list(items), stage, report), deque(items)
     files: dict[Path, dict[str, Any]] = {}
 
     def take_files(work: Work) -> None:
         while source := tally.next_of(waiting):
             notes: list[Message] = []
             try:
-                found = work(source, partial(tally.hear, source, notes))
+                found = work(items[source], partial(tally.hear, source, notes))
             except Exception as error:
                 found, notes = {"status": "failed"}, [explain(error)]
             files[source] = {
-                "source": str(source),
-                "name": Path(names[source]).with_name(source.name).as_posix(),
+                "source": str(items[source].known_as),
+                "name": Path(items[source].name).with_name(source.name).as_posix(),
                 "outputs": [],
                 **found,
                 "notes": [note.to_json() for note in notes],
@@ -91,7 +133,7 @@ def work_through(
                 other.result()
         finally:
             tally.is_stopped = True
-    return [files[source] for source in names]
+    return [files[source] for source in items]
 
 
 def with_worded_notes(files: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ class PreviewVoice(ConversionTask):
 
     @classmethod
     def of_voice(cls, voice: str, workspace: Workspace, **fields: Any) -> "PreviewVoice":
-        settings = {"auto_pitch": "speech"} | with_saved(voice, {}, workspace)
+        settings = with_saved(voice, {}, workspace)
         return cls.of(voice=voice, settings=ConversionSettings.of(**settings), **fields)
 
     def path(self, workspace: Workspace) -> Path:

@@ -1,20 +1,22 @@
 """Separating recordings into stems on disk."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import Field
 
 from rvc.core.audio.decode import read_recording
-from rvc.core.audio.encode import write_audio
+from rvc.core.audio.encode import holds_any_level, write_audio
 from rvc.core.audio.media import probe
 from rvc.core.audio.mixing import difference, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Report, notice, silent
-from rvc.core.files import StrPath, at_home, check_writable, digest, numbered_names
+from rvc.core.files import StrPath, at_home, check_writable
+from rvc.core.outputs import Origin, Outputs, targets
 from rvc.core.settings import AudioFormat
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
@@ -23,11 +25,11 @@ from rvc.uvr5.chain import Chain
 from rvc.uvr5.estimate import estimate
 from rvc.uvr5.settings import REMOVED, SeparationSettings
 from rvc.workflows.many_files import (
-    name_outputs,
+    Input,
+    gathered,
     without_outcomes,
     work_through,
 )
-from rvc.workflows.origins import Origins
 
 _FILES_PROBED = 200
 
@@ -40,54 +42,50 @@ class Separate(Task):
     vocal_folder: Path
     instrumental_folder: Path  # takes all that is removed from the voice
     settings: SeparationSettings = SeparationSettings()
-    format: AudioFormat = Field(
-        default="flac", title="Format", description="The type of file to write."
+    format: AudioFormat | None = Field(
+        default=None,
+        title="Format",
+        description="The type of file to write. By default FLAC, or WAV for a level above 0 dB.",
     )
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
-        names = name_outputs(self.sources, self.vocal_folder, self.instrumental_folder)
-        chain = Chain(self.settings, workspace, self.device)
-        for folder in (self.vocal_folder, self.instrumental_folder):
-            check_writable(folder / "stem")
-        report(Notice(estimate(chain.models, total_seconds(names), workspace, chain.device)))
-        for model in chain.models:
-            model.fetch(workspace, report)
-        chain.load(chain.models[0], report)
-        origins = Origins(self.vocal_folder)
-
-        def separate_one(source: Path, listen: Report) -> dict[str, Any]:
-            removed = [REMOVED[model.purpose] for model in chain.models]
-            probe(source)
-            made_from = f"{chain.recipes[-1]} {digest(source)}"
-            paths = self._paths(
-                names[source], [*removed, "vocals"], lambda path: origins.origin(path) == made_from
-            )
-            written = {stem: str(path) for stem, path in paths.items()}
-            result = {"stems": written, "outputs": list(written.values())}
-            if all(path.exists() for path in paths.values()):
-                return {"status": "skipped", **result}
-            stems = _stems(chain, read_recording(source, stereo=True).audio, listen)
-            origins.note(paths["vocals"], made_from)
-            for path, stem in zip(paths.values(), stems, strict=True):
-                write_audio(path, stem)
-            return {"status": "separated", **result}
-
-        files = work_through(names, "Separating", [separate_one], report)
+        folders = (self.vocal_folder, self.instrumental_folder)
+        with gathered(self.sources, folders, workspace, report) as inputs:
+            for folder in folders:
+                check_writable(folder / "stem")
+            chain = Chain(self.settings, workspace, self.device, report)
+            paths = [item.path for item in inputs]
+            report(Notice(estimate(chain.models, total_seconds(paths), workspace, chain.device)))
+            chain.load(chain.models[0], report)
+            outputs = {folder: Outputs(folder, paths) for folder in folders}
+            homes = {REMOVED[model.purpose]: outputs[folders[1]] for model in chain.models}
+            work = partial(self._separate, chain, homes | {"vocals": outputs[folders[0]]})
+            files = work_through(inputs, "Separating", [work], report)
         return {"outputs": [path for file in files for path in file["outputs"]], "files": files}
 
-    def _paths(
-        self, name: str, stems: list[str], is_same: Callable[[Path], bool]
-    ) -> dict[str, Path]:
-        """Stems take minutes to make, so those of another recording or model are never replaced."""
-        for numbered in numbered_names(name):
-            paths = {
-                stem: (self.vocal_folder if stem == "vocals" else self.instrumental_folder)
-                / f"{numbered}_{stem}.{self.format}"
-                for stem in stems
-            }
-            if is_same(paths["vocals"]) or not any(path.exists() for path in paths.values()):
-                break
-        return paths
+    def _separate(
+        self, chain: Chain, homes: dict[str, Outputs], item: Input, report: Report
+    ) -> dict[str, Any]:
+        media = probe(item.path)
+        mix = cache(lambda: read_recording(item.path, stereo=True, report=report).audio)
+        ending = self.format or ("wav" if media.depth == "float" and mix().peak > 1 else "flac")
+        places = targets(
+            item.name,
+            lambda name: [
+                (at, at.folder / f"{name}_{stem}.{ending}") for stem, at in homes.items()
+            ],
+            Origin(source=item.identity(), recipe=chain.recipes[-1]),
+        )
+        written = {stem: str(place.path) for stem, place in zip(homes, places, strict=True)}
+        result = {"stems": written, "outputs": list(written.values())}
+        if all(place.is_done for place in places):
+            places[-1].tell_name(report)
+            return {"status": "skipped", **result}
+        stems = _stems(chain, mix(), holds_any_level(ending, media.depth), report)
+        for place, stem in zip(places, stems, strict=True):
+            with place.writing(report if place is places[-1] else silent) as path:
+                write_audio(path, stem, like=media)
+        return {"status": "separated", **result}
 
 
 def stem_folders(output: Path | None, workspace: Workspace) -> dict[str, Path]:
@@ -110,7 +108,7 @@ def separate(
     output: StrPath | None = None,
     *,
     steps: StrPath | Sequence[StrPath] = "vocals",
-    format: AudioFormat = "flac",
+    format: AudioFormat | None = None,
     half: bool = True,
     aggressiveness: int = 10,
     device: str = "auto",
@@ -136,7 +134,7 @@ def separate(
     return {stem: Path(written) for stem, written in file["stems"].items()}
 
 
-def _stems(chain: Chain, mix: Spool, report: Report) -> list[Spool]:
+def _stems(chain: Chain, mix: Spool, keeps_level: bool, report: Report) -> list[Spool]:
     """Return what each step removed, then the voice. They add up to the mix."""
     stems, voice = [], mix
     for model in chain.models:
@@ -144,7 +142,7 @@ def _stems(chain: Chain, mix: Spool, report: Report) -> list[Spool]:
         stems.append(difference(before, voice))
     stems.append(voice)
     peak = max(stem.peak for stem in stems)
-    if peak <= 1:
+    if peak <= 1 or keeps_level:
         return stems
     report(notice("The stems were turned down to {share:.0%}, so that none clips.", share=1 / peak))
     return [weighted_sum((1 / peak, stem)) for stem in stems]

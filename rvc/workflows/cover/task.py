@@ -1,40 +1,41 @@
 """Making a cover."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
+from rvc.core.audio.channels import to_mono, to_stereo
 from rvc.core.audio.decode import Recording, read_recording
 from rvc.core.audio.encode import (
     CONVERTED_TAG,
-    VIDEO_SUFFIXES,
+    check_output,
     format_of,
+    holds_any_level,
+    is_video,
     write_audio,
 )
-from rvc.core.audio.levels import limit_peak
-from rvc.core.audio.media import probe
+from rvc.core.audio.levels import OUTPUT_PEAK
+from rvc.core.audio.media import MediaInfo, probe
 from rvc.core.audio.mixing import at_rate, difference, rms, weighted_sum
 from rvc.core.audio.spool import Spool
-from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Progress, Report, silent
 from rvc.core.files import StrPath, check_writable
-from rvc.core.outputs import refuse_overwriting
+from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting, targets
 from rvc.core.settings import ConversionSettings, Settings
-from rvc.core.voice_library import find_voice
 from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.uvr5.chain import Chain
 from rvc.uvr5.estimate import estimate
 from rvc.uvr5.settings import REMOVED, SeparationSettings
-from rvc.workflows.convert import ConversionTask
+from rvc.workflows.convert import ConversionTask, VoiceLike, voice_fields
 from rvc.workflows.cover.cache import SongCache
 from rvc.workflows.cover.effects import reverberation, shift_key
+from rvc.workflows.cover.playback import playable_copy
 
-_BAND = ("instrumental", "backing")  # Reverb and echo belong to the old voice, and go with it.
+# Reverb, echo and noise belong to the old voice, and go with it.
+_BAND = ("instrumental", "backing")
 
 
 class MixSettings(Settings):
@@ -60,102 +61,122 @@ class MakeCover(ConversionTask):
 
     song: Path
     output: Path
+    auto_named: bool = False  # We chose the output's name.
     stems: Path | None = None  # a folder, if the stems are wanted too
+    for_browser: bool = False  # A video that browsers cannot play gets a copy that they can.
     separation: SeparationSettings = SeparationSettings()
     mix: MixSettings = MixSettings()
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
-        self._check(workspace)
-        report(Progress("Reading the recording"))
-        song = read_recording(self.song, stereo=True).audio
-        cache = SongCache(self.song, song, workspace)
-        stems, recipe = self._separate(song, cache, workspace, report)
-        convert = partial(self._convert, stems["vocals"], workspace, report)
-        converted = cache.get(f"{recipe} {self._in_key().recipe(workspace)}", convert)
-
-        report(Progress("Mixing"))
-        band = weighted_sum((0, song), *((1, stems[name]) for name in _BAND if name in stems))
-        # Octaves keep the key. For the rest the band moves the shorter way.
-        key_change = (self.settings.semitones + 6) % 12 - 6
-        old_vocal, band = difference(song, band), shift_key(band, key_change)
-        vocal = converted
-        if self.mix.reverb:
-            vocal = weighted_sum((1, converted), (self.mix.reverb, reverberation(converted)))
-        gain = rms(old_vocal) / max(rms(vocal), 1e-9) * 10 ** (self.mix.vocal_level / 20)
-        self._save(limit_peak(weighted_sum((1, band), (gain, vocal))), report)
-        saved = self._save_stems(stems | {"converted": weighted_sum((gain, vocal))})
-        return {"outputs": [str(self.output), *saved.values()], "stems": saved}
-
-    @property
-    def writes_video(self) -> bool:
-        return self.output.suffix.lower() in VIDEO_SUFFIXES
-
-    def _check(self, workspace: Workspace) -> None:
-        """Refuse what can be refused before minutes of separation."""
-        has_video = probe(self.song).has_video
-        if not self.writes_video:
-            format_of(self.output, self.format)
-        elif not has_video:
-            raise AudioError(
-                "{name} has no picture, so its cover cannot be a video. End the output's name in "
-                ".mp3, .flac or .wav.",
-                name=self.song.name,
-            )
-        elif self.output.suffix.lower() not in (self.song.suffix.lower(), ".mkv"):
-            raise AudioError(
-                "The picture is copied as it is, so give {name} the input's ending, or .mkv.",
-                name=self.output.name,
-            )
-        find_voice(self.voice, workspace)
-        refuse_overwriting(self.output, self.song)
+        # What can be refused is refused before minutes of separation.
+        check_output(self.output, self.format, media := probe(self.song))
+        inputs = [self.song, *self.inputs(workspace)]
+        if not self.auto_named:
+            refuse_overwriting(self.output, *inputs)
         check_writable(self.output)
+        if self.stems:
+            check_writable(self.stems / self.output.name)
+        report(Progress("Reading the recording"))
+        song, source = read_recording(self.song, stereo=True, report=report), Identity.of(self.song)
+        cache = SongCache(source.digest, song.audio, workspace)
+        stems, separated = self._separate(song.audio, cache, workspace, report)
+        converted, recipe = self._convert(stems["vocals"], separated, cache, workspace, report)
+        report(Progress("Mixing"))
+        keeps_level = song.audio.peak > 1 and self._holds_any_level(media)
+        cover, stems = self._mixed(song.audio, stems, converted, keeps_level)
+
+        report(Progress("Saving"))
+        origin = Origin(source=source, voice=Identity.of(inputs[1]), recipe=f"{recipe} {self.mix}")
+        target = Target(None, self.output, self.output, origin)
+        if self.auto_named:
+            target = Outputs(self.output.parent, inputs).target(self.output, origin)
+        self._save(target, cover, CONVERTED_TAG, media, report)
+        saved = {}
+        if self.stems:
+            outputs = Outputs(self.stems, [*inputs, target.path])
+            ending = "wav" if keeps_level else "flac"
+            places = targets(
+                target.path.stem,
+                lambda name: [(outputs, outputs.folder / f"{name}_{s}.{ending}") for s in stems],
+                origin,
+            )
+            for (name, stem), place in zip(stems.items(), places, strict=True):
+                self._save(place, stem, CONVERTED_TAG * (name == "converted"), media, report)
+                saved[name] = str(place.path)
+        result = {"outputs": [str(target.path), *saved.values()], "stems": saved}
+        if self.for_browser:
+            result["playable"] = str(playable_copy(target.path, cover))
+        return result
 
     def _separate(
         self, song: Spool, cache: SongCache, workspace: Workspace, report: Report
     ) -> tuple[dict[str, Spool], str]:
         """Return the stems, and a recipe that identifies the voice among them."""
-        chain = Chain(self.separation, workspace, self.device)
-        steps = list(zip(chain.models, chain.recipes, strict=True))
-        if needed := [model for model, recipe in steps if not cache.has(recipe)]:
+        chain = Chain(self.separation, workspace, self.device, report)
+        cached = [cache.get(recipe) for recipe in chain.recipes]
+        if needed := [model for model, done in zip(chain.models, cached, strict=True) if not done]:
             report(Notice(estimate(needed, song.seconds, workspace, chain.device)))
         stems, voice = {}, song
-        for model, recipe in steps:
-            before, voice = voice, cache.get(recipe, partial(chain.voice, model, voice, report))
+        for model, recipe, done in zip(chain.models, chain.recipes, cached, strict=True):
+            before, voice = voice, done or cache.put(recipe, chain.voice(model, voice, report))
             stems[REMOVED[model.purpose]] = difference(before, voice)
         return stems | {"vocals": voice}, chain.recipes[-1]
 
-    def _in_key(self) -> "MakeCover":
+    def _convert(
+        self, vocals: Spool, separated: str, cache: SongCache, workspace: Workspace, report: Report
+    ) -> tuple[Spool, str]:
         """Automatic pitch may move a vocal only by octaves, whatever it sounds like."""
         automatic = "off" if self.settings.auto_pitch == "off" else "singing"
-        return self.changed(settings=self.settings.changed(auto_pitch=automatic))
+        task = self.changed(settings=self.settings.changed(auto_pitch=automatic))
+        if converted := cache.get(recipe := f"{separated} {task.recipe(workspace)}"):
+            return converted, recipe
+        recording = Recording(
+            at_rate(to_mono(vocals), CONTENT_RATE_HZ), vocals.seconds, vocals.rate
+        )
+        mono, _ = task.open_pipeline(workspace, report).run(recording, report)
+        recipe = f"{separated} {task.recipe(workspace)}"  # with any model that came meanwhile
+        return cache.put(recipe, to_stereo(at_rate(mono, vocals.rate, len(vocals)))), recipe
 
-    def _convert(self, vocals: Spool, workspace: Workspace, report: Report) -> Spool:
-        mono = Spool.of((block.mean(axis=1) for block in vocals.blocks()), vocals.rate)
-        recording = Recording(at_rate(mono, CONTENT_RATE_HZ), vocals.seconds, vocals.rate)
-        converted, _ = self._in_key().open_pipeline(workspace, report).run(recording, report)
-        blocks = at_rate(converted, vocals.rate, len(vocals)).blocks()
-        return Spool.of((np.stack([block, block], axis=1) for block in blocks), vocals.rate, 2)
+    def _mixed(
+        self, song: Spool, stems: dict[str, Spool], vocal: Spool, keeps_level: bool
+    ) -> tuple[Spool, dict[str, Spool]]:
+        """Return the cover and its stems. The band's and the new vocal add up to it."""
+        band = {name: stems[name] for name in _BAND if name in stems}
+        old_vocal = weighted_sum((1, song), *((-1, stem) for stem in band.values()))
+        if self.mix.reverb:
+            vocal = weighted_sum((1, vocal), (self.mix.reverb, reverberation(vocal)))
+        gain = rms(old_vocal) / max(rms(vocal), 1e-9) * 10 ** (self.mix.vocal_level / 20)
+        # Octaves keep the key. For the rest the band moves the shorter way.
+        key_change = (self.settings.semitones + 6) % 12 - 6
+        parts = {name: shift_key(stem, key_change) for name, stem in band.items()}
+        parts["converted"] = weighted_sum((gain, vocal))
+        rate = self.settings.output_rate or song.rate
+        stems = {name: at_rate(stem, rate) for name, stem in (stems | parts).items()}
+        cover = weighted_sum(*((1, stems[name]) for name in parts))
+        peak = max(cover.peak / OUTPUT_PEAK, *(stems[name].peak for name in parts))
+        if peak <= 1 or keeps_level:
+            return cover, stems
+        lowered = {name: weighted_sum((1 / peak, stem)) for name, stem in stems.items()}
+        return weighted_sum((1 / peak, cover)), lowered
 
-    def _save(self, cover: Spool, report: Report) -> None:
-        report(Progress("Saving"))
-        if self.writes_video:
-            write_audio(self.output, cover, None, CONVERTED_TAG, probe(self.song))
-        else:
-            rate = self.settings.output_rate or cover.rate
-            write_audio(self.output, limit_peak(at_rate(cover, rate)), self.format, CONVERTED_TAG)
+    def _holds_any_level(self, media: MediaInfo) -> bool:
+        audio_format = None if is_video(self.output) else format_of(self.output, self.format)
+        return holds_any_level(audio_format, self.settings.depth or media.depth)
 
-    def _save_stems(self, stems: dict[str, Spool]) -> dict[str, str]:
-        saved = {}
-        for name, stem in stems.items() if self.stems else ():
-            path = Path(self.stems or "", f"{self.output.stem}_{name}.flac")
-            refuse_overwriting(path, self.song)
-            write_audio(path, limit_peak(stem), comment=CONVERTED_TAG * (name == "converted"))
-            saved[name] = str(path)
-        return saved
+    def _save(
+        self, target: Target, audio: Spool, comment: str, like: MediaInfo, report: Report
+    ) -> None:
+        is_cover = target.wanted == self.output
+        if not target.is_done:
+            with target.writing(report if is_cover else silent) as path:
+                chosen = self.format if is_cover else None
+                write_audio(path, audio, chosen, comment, like, self.settings.depth)
+        if target.is_done or not is_cover:
+            target.tell_name(report)
 
 
 def make_cover(
-    voice: StrPath,
+    voice: VoiceLike,
     song: StrPath,
     output: StrPath,
     *,
@@ -170,23 +191,23 @@ def make_cover(
     Other keywords are `steps`, `half` and `aggressiveness` as for `separate`, `vocal_level`,
     `reverb`, and the fields of `ConversionSettings`.
     """
-    home = Workspace.locate(workspace)
-    settings = with_saved(voice, settings, home, report, is_song=True)
-    task = cover_task(
-        settings, voice=str(voice), song=song, output=output, stems=stems, device=device
-    )
+    fields, home = voice_fields(voice, device, workspace)
+    settings = with_saved(fields["voice"], settings, home, report, is_song=True)
+    task = cover_task(settings, song=song, output=output, stems=stems, **fields)
     task.run(home, report)
     return task.output
 
 
 def cover_task(settings: dict[str, Any], **fields: Any) -> MakeCover:
     """Sort flat settings into the task's three groups."""
-    rest = {"auto_pitch": "singing", **settings}
+    rest = dict(settings)
 
     def taken(model: type[Settings]) -> Settings:
         return model.of(**{name: rest.pop(name) for name in model.model_fields if name in rest})
 
     separation, mix = taken(SeparationSettings), taken(MixSettings)
-    return MakeCover.of(
-        separation=separation, mix=mix, settings=ConversionSettings.of(**rest), **fields
-    )
+    conversion = ConversionSettings.of(**rest)
+    # A change of key leaves the octave to automatic pitch. A transposition by one or more does not.
+    if "auto_pitch" not in rest and abs(conversion.semitones) < 12:
+        conversion = conversion.changed(auto_pitch="singing")
+    return MakeCover.of(separation=separation, mix=mix, settings=conversion, **fields)
