@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rvc.core.audio.folders import find_recordings
+from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
 from rvc.core.base_models import ENCODERS
 from rvc.core.errors import AudioError
 from rvc.core.events import Report, silent
-from rvc.core.files import StrPath, copy_file
+from rvc.core.files import StrPath, at_home, copy_file, scratch_folder
 from rvc.core.voice_library import new_voice_path, removed_path
 from rvc.core.workspace import Workspace
 from rvc.infer.instant.cache import load_reference
@@ -29,18 +29,19 @@ def clone_voice(
     overwrite: bool = False,
     report: Report = silent,
 ) -> Path:
-    """Make a voice from 5 s or more of one person's speech, given as files or folders.
+    """Make a voice from 5 s or more of one person's speech, given as files, folders or zips.
 
     Returns its path in `weights/`.
     """
     runtime = Runtime.shared(workspace, device)
     target = new_voice_path(name, ".safetensors", runtime.workspace, overwrite)
-    recordings = _list_recordings(audio_paths)
     if encoder not in ENCODERS and encoder and Path(encoder).exists():
         encoder = str(Path(encoder).absolute())
-    # Loaded first, so that a voice is never written that could not be played.
-    runtime.encoder(encoder, matching_layer(encoder), report=report)
-    speech = gather_speech(recordings, load_tracker(runtime, report=report), report)
+    with scratch_folder(runtime.workspace.cache) as scratch:
+        recordings = _list_recordings(audio_paths, scratch, report)
+        # Loaded first, so that a voice is never written that could not be played.
+        runtime.encoder(encoder, matching_layer(encoder), report=report)
+        speech = gather_speech(recordings, load_tracker(runtime, report=report), report)
     voice = VoiceFile.of(target, speech, encoder, f"Made from {speech.seconds:.0f} s of speech.")
     load_reference(voice, runtime, report)
     if target.exists():
@@ -49,11 +50,14 @@ def clone_voice(
     return target
 
 
-def _list_recordings(audio_paths: StrPath | Iterable[StrPath]) -> list[Path]:
+def _list_recordings(
+    audio_paths: StrPath | Iterable[StrPath], scratch: Path, report: Report
+) -> list[Path]:
     given = [audio_paths] if isinstance(audio_paths, str | os.PathLike) else audio_paths
     recordings: list[Path] = []
-    for path in map(Path, given):
-        recordings += find_recordings(path) if path.is_dir() else [path]
+    for number, source in enumerate(map(at_home, given)):
+        path = unpack_recordings(source, scratch / str(number)) if is_archive(source) else source
+        recordings += find_recordings(path, report=report) if path.is_dir() else [path]
     if not recordings:
         raise AudioError("Give at least one recording of the voice.")
     return list(dict.fromkeys(recordings))

@@ -43,7 +43,7 @@ def gather_speech(paths: Sequence[Path], tracker: Tracker, report: Report) -> Sp
         report(Progress("Reading the recordings", done, len(paths), path.name))
         share = min(max(room // (len(paths) - done), _PIECE_FRAMES), room)
         try:
-            clips.append(_read_speech(path, share, tracker))
+            clips.append(_read_speech(path, share, tracker, report))
         except AudioError as error:
             failures.append(error)
             continue
@@ -67,9 +67,9 @@ def gather_speech(paths: Sequence[Path], tracker: Tracker, report: Report) -> Sp
     return speech
 
 
-def _read_speech(path: Path, most_frames: int, tracker: Tracker) -> Speech:
+def _read_speech(path: Path, most_frames: int, tracker: Tracker, report: Report) -> Speech:
     rate = _rate_holding(probe(path).rate / 2)
-    audio = read_recording(path, rate).audio
+    audio = read_recording(path, rate, report=report).audio
     frames = _spread(_spoken_frames(audio), most_frames)
     if not len(frames):
         raise _no_speech(path)

@@ -13,6 +13,7 @@ import numpy as np
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
 from rvc.core.events import Outcome, Report, notice
+from rvc.core.files import stamp
 from rvc.core.live_settings import ADJUSTABLE, LiveSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_library import find_index, find_voice
@@ -207,8 +208,7 @@ class Session:
     def _look_up(self, voice: str) -> _Choice:
         workspace = self._runtime.workspace
         path = find_voice(voice, workspace)
-        stamps = (file.stat() for file in (path, find_index(path)) if file)
-        files = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in stamps]
+        files = [stamp(file) for file in (path, find_index(path)) if file]
         return _Choice(voice, saved_settings(path, workspace), files)
 
     def _open(self, choice: _Choice, given: Mapping[str, Any]) -> _Opened:

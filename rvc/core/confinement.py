@@ -46,8 +46,8 @@ def allowed(path: Path) -> Path:
     """Return the path, or refuse it without telling whether it exists."""
     if not is_allowed(path):
         raise OutsideWorkspaceError(
-            "{path} is outside the folders that this server may use. Upload the file, move it into "
-            "the workspace, or start the server with --allow-folder.",
+            "{path} is outside the workspace. Upload the file, move it into the workspace, or "
+            "start the server with --allow-folder.",
             path=path,
         )
     return path

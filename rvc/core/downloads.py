@@ -13,7 +13,7 @@ import requests
 from filelock import FileLock, Timeout
 from huggingface_hub import HfFileMetadata, get_hf_file_metadata
 from huggingface_hub.errors import HfHubHTTPError
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_stream_backoff
+from huggingface_hub.utils import build_hf_headers, http_stream_backoff
 
 from rvc.core.confinement import allowed_folders
 from rvc.core.events import Progress, Report
@@ -136,7 +136,7 @@ def _fetch_rest(url: str, part: Path, start: Progress, report: Report) -> None:
     with http_stream_backoff(
         "GET", url, headers=headers, timeout=TIMEOUT_SECONDS, retry_on_exceptions=()
     ) as response:
-        hf_raise_for_status(response)
+        response.raise_for_status()
         resumed = response.status_code == httpx2.codes.PARTIAL_CONTENT
         with part.open("ab" if resumed else "wb") as file:
             reported = 0

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status, http_backoff
+from huggingface_hub.utils import build_hf_headers, http_backoff
 
 from rvc.core.downloads import TIMEOUT_SECONDS, DownloadFailed, connected, hub_endpoint, hub_token
 
@@ -110,7 +110,7 @@ def _ask(route: str, query: Mapping[str, Any]) -> Any:
             timeout=TIMEOUT_SECONDS,
             retry_on_exceptions=(),
         )
-        hf_raise_for_status(response)
+        response.raise_for_status()
     try:
         return response.json()
     except ValueError:

@@ -11,15 +11,24 @@ from rvc.core.confinement import allowed_beside, is_allowed
 from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
 from rvc.core.errors import UnknownVoiceError, VoiceExistsError
 from rvc.core.events import Notice, notice
-from rvc.core.files import StrPath, at_home, checked_name, numbered_names
+from rvc.core.files import (
+    PARTIAL_PREFIX,
+    StrPath,
+    at_home,
+    checked_name,
+    natural_key,
+    numbered_names,
+)
 from rvc.core.workspace import BUNDLED, Workspace
 
 VOICE_SUFFIXES = (".pth", ".safetensors", ".onnx")
 BUNDLED_VOICES = BUNDLED / "voices"
 EXAMPLE_CLIP = BUNDLED / "example.flac"
 _NAMES_SHOWN = 12
+# What systems and programs leave. A voice's name may begin with dots too: ...Ready For It.
+_CLUTTER = re.compile(rf"\._.*|{re.escape(PARTIAL_PREFIX)}.*|__MACOSX|\.Trash.*|\.[a-z][\w-]*")
 _NO_MODELS = re.compile(
-    r"\..*|__MACOSX|site-packages|[0-3][ab]?[_-](gt_wavs|16k_wavs|f0|f0nsf|feature\w*)"
+    r"site-packages|[0-3][ab]?[_-](gt_wavs|16k_wavs|f0|f0nsf|feature\w*)"
     r"|sliced_audios(_16k)?|f0(_voiced)?"
 )
 
@@ -133,9 +142,17 @@ def lacks_index(voice: Path) -> Notice:
 
 def walk_models(root: Path) -> Iterator[Path]:
     """Yield the files below a folder, but not an experiment's thousands of clips and features."""
-    for parent, folders, names in os.walk(root):
-        folders[:] = sorted(name for name in folders if not _NO_MODELS.fullmatch(name))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+    seen = set()
+    for parent, folders, names in os.walk(root, followlinks=True):
+        seen.add(Path(parent).resolve())  # which a link may lead back to
+        wanted = (name for name in folders if not (is_clutter(name) or _NO_MODELS.fullmatch(name)))
+        unseen = (name for name in wanted if Path(parent, name).resolve() not in seen)
+        folders[:] = sorted(unseen, key=natural_key)
+        yield from (Path(parent, n) for n in sorted(names, key=natural_key) if not is_clutter(n))
+
+
+def is_clutter(name: str) -> bool:
+    return bool(_CLUTTER.fullmatch(name))
 
 
 def is_usable_index(path: Path) -> bool:
@@ -158,12 +175,11 @@ def _voices_in(folder: Path) -> list[Path]:
     voices = (path for path in _visible(folder) if path.suffix.lower() in VOICE_SUFFIXES)
     return sorted(
         filter(Path.is_file, voices),
-        key=lambda path: (path.stem.casefold(), VOICE_SUFFIXES.index(path.suffix.lower())),
+        key=lambda path: (natural_key(path.stem), VOICE_SUFFIXES.index(path.suffix.lower())),
     )
 
 
 def _visible(folder: Path) -> list[Path]:
     if not folder.is_dir():
         return []
-    entries = (path for path in folder.iterdir() if not path.name.startswith("."))
-    return sorted(entries, key=lambda path: path.name.casefold())
+    return sorted((path for path in folder.iterdir() if not is_clutter(path.name)), key=natural_key)

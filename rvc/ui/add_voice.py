@@ -10,7 +10,6 @@ from rvc.core.voice_library import list_voices
 from rvc.i18n import t
 from rvc.ui.forms import Inputs
 from rvc.ui.markup import paragraph
-from rvc.ui.recording_input import recording_input
 from rvc.ui.studio import Studio
 from rvc.ui.voice_import import ImportForm, new_voice_panel
 from rvc.workflows.clone import CloneVoice
@@ -22,7 +21,13 @@ def build_add_voice(studio: Studio) -> None:
         with gr.Tab(t("From a recording")):
             hint = t("5 seconds of one person speaking is enough, and a minute is better.")
             gr.HTML(paragraph(hint))
-            reference = recording_input(t("Their speech"), "reference")
+            # An audio control would keep only the first of several files.
+            files = gr.File(
+                label=t("Their speech"), file_count="multiple", height=150, elem_id="reference"
+            )
+            spoken = gr.Audio(
+                label=t("Or record it"), sources=["microphone"], type="filepath", buttons=[]
+            )
             name = gr.Textbox(label=t("Name of the new voice"), max_lines=1)
             clone = gr.Button(t("Make an instant voice"))
         with gr.Tab(t("From a download")):
@@ -30,13 +35,13 @@ def build_add_voice(studio: Studio) -> None:
     panel = new_voice_panel(studio, CloneVoice.kind, ImportVoice.kind)
 
     def clone_task(values: Inputs) -> CloneVoice:
-        if not values[reference]:
+        sources = [Path(each) for each in (*(values[files] or ()), values[spoken]) if each]
+        if not sources:
             raise SettingsError("Add or record some speech first.")
-        source = Path(values[reference])
-        chosen = values[name].strip() or _unused(safe_name(source.stem), studio)
-        return CloneVoice.of(name=checked_name(chosen), recordings=[source])
+        chosen = values[name].strip() or _unused(safe_name(sources[0].stem), studio)
+        return CloneVoice.of(name=checked_name(chosen), recordings=sources)
 
-    panel.start_on(clone.click, clone_task, {reference, name})
+    panel.start_on(clone.click, clone_task, {files, spoken, name})
     imports.connect(panel)
 
 

@@ -1,5 +1,7 @@
 """A job in the page: its progress, time left, notices, log and Stop. It survives a reload."""
 
+import json
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,10 +14,17 @@ from rvc.core.task import Task
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Inputs
+from rvc.ui.links import linked_paragraph
 from rvc.ui.markup import paragraph, text
 from rvc.ui.studio import Studio
 
 _POLL_SECONDS = 0.5
+# Answers can reach the page in any order, so the page itself draws only the newest.
+_DRAW_NEWEST = """(...answers) => {
+  const views = answers.filter(Boolean).map((each) => JSON.parse(each));
+  const newest = views.sort((a, b) => b.at - a.at)[0];
+  return Array.from({ length: 5 }, (_, at) => ({ __type__: "update", ...newest?.updates[at] }));
+}"""
 
 
 class JobPanel:
@@ -44,14 +53,14 @@ class JobPanel:
         self.stop = gr.Button(stop_label or t("Stop"), variant="stop", size="md", visible=False)
         with gr.Accordion(t("Log"), open=False, visible=False) as self._log_box:
             self._log = gr.Textbox(show_label=False, lines=6, max_lines=12, interactive=False)
-        self._outputs = [self.job_id, self._phase, self._revision, self._timer, self._status]
-        self._outputs += [self.stop, self._log_box, self._log]
+        self._started, self._polled = (gr.Textbox("", visible=False) for _ in range(2))
+        # One at a time, so that a poll never reads one job and answers after the next has begun.
+        self._in_turn = {"concurrency_id": f"panel-{id(self)}", "show_progress": "hidden"}
+        self._outputs = [self.job_id, self._phase, self._revision, self._started]
 
-        studio.page.load(self._recall, None, self._outputs, show_progress="hidden")
-        self._timer.tick(self._poll, self.job_id, self._outputs[1:], show_progress="hidden")
-        self._phase.change(
-            self._catch_up, [self.job_id, self._phase], self._outputs[1:], show_progress="hidden"
-        )
+        self._draw_after(studio.page.load(self._recall, None, self._outputs, **self._in_turn))
+        polled = [self._phase, self._revision, self._polled]
+        self._draw_after(self._timer.tick(self._poll, self.job_id, polled, **self._in_turn))
         self.stop.click(self._stop, self.job_id, None, show_progress="hidden")
 
     def start_on(
@@ -77,9 +86,10 @@ class JobPanel:
                         return gr.skip()
                 return self._follow(self._jobs.submit(task).id)
             except (RvcError, OSError) as error:
-                return {self._status: paragraph(t(explain(error)), "error")}
+                refusal = linked_paragraph(explain(error), "error")
+                return {self._started: self._poll(values[self.job_id], refusal)[-1]}
 
-        trigger(start, {*inputs, self.job_id}, self._outputs, show_progress="hidden")
+        self._draw_after(trigger(start, {*inputs, self.job_id}, self._outputs, **self._in_turn))
 
     def reset_when_done(
         self, make_task: Callable[[Inputs], Task], inputs: set[Any], empty: dict[Any, Any]
@@ -116,29 +126,21 @@ class JobPanel:
     def _follow(self, job_id: str) -> list[Any]:
         return [job_id, *self._poll(job_id)]
 
-    def _catch_up(self, job_id: str | None, phase: tuple[str, bool] | None) -> Any:
-        """A late answer about the job before this one would stop the timer for good."""
-        is_stale = job_id and (not phase or phase[0] != job_id)
-        return self._poll(job_id) if is_stale else gr.skip()
+    def _draw_after(self, event: Any) -> None:
+        shown = [self._timer, self._status, self.stop, self._log_box, self._log]
+        event.then(None, [self._started, self._polled], shown, js=_DRAW_NEWEST)
 
-    def _poll(self, job_id: str | None) -> list[Any]:
+    def _poll(self, job_id: str | None, instead: str = "") -> list[Any]:
+        """Return the phase, the revision and the view, with `instead` in place of its status."""
         job = self._jobs.find(job_id)
         if job is None:
-            hidden = gr.update(visible=False)
-            return [None, None, gr.Timer(active=False), self._empty, hidden, hidden, ""]
+            return [None, None, _view(instead or self._empty)]
         status = job.status()
         phase = (job.id, status.active)
         # The log of a quick task that went well is only clutter.
         has_log = status.state == "failed" or not job.is_warm
-        return [
-            phase,
-            (*phase, len(status.outcomes)),
-            gr.Timer(active=status.active),
-            self._describe(status),
-            gr.update(visible=status.active, interactive=not status.stopping),
-            gr.update(visible=has_log),
-            job.log_tail(),
-        ]
+        view = _view(instead or self._describe(status), status, job.log_tail() if has_log else None)
+        return [phase, (*phase, len(status.outcomes)), view]
 
     def _stop(self, job_id: str | None) -> None:
         if job := self._jobs.find(job_id):
@@ -148,14 +150,26 @@ class JobPanel:
         if status.active:
             headline = _progress(status, self._phase_of(status))
         elif status.error:
-            headline = paragraph(t(status.error), "error")
+            headline = linked_paragraph(status.error, "error")
         elif status.state == "stopped":
             headline = paragraph(t("Stopped. What was finished is kept."), "notice")
         else:
             headline = paragraph(
                 self._done(status), "notice" if _some_failed(status) else "success"
             )
-        return headline + "".join(paragraph(t(said), "notice") for said in status.notices)
+        return headline + "".join(linked_paragraph(said, "notice") for said in status.notices)
+
+
+def _view(html: str, status: JobStatus | None = None, log: str | None = None) -> str:
+    is_active = bool(status and status.active)
+    updates = [
+        {"active": is_active},
+        {"value": html},
+        {"visible": is_active, "interactive": not (status and status.stopping)},
+        {"visible": log is not None},
+        {"value": log or ""},
+    ]
+    return json.dumps({"at": time.time(), "updates": updates})
 
 
 def _some_failed(status: JobStatus) -> bool:

@@ -8,7 +8,7 @@ import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
 from rvc.core.fields import describe
-from rvc.core.files import checked_name, reserve_path, safe_name
+from rvc.core.files import checked_name, safe_name
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_info import VoiceInfo
 from rvc.core.voice_settings import save_settings, saved_settings
@@ -119,8 +119,8 @@ class VoiceCard:
 
     def _export_task(self, values: Inputs) -> ExportVoice:
         name = values[self._voice] or ""
-        output = reserve_path(self._studio.workspace.output / "voices" / f"{safe_name(name)}.zip")
-        return ExportVoice.of(voice=name, output=output)
+        output = self._studio.workspace.output / "voices" / f"{safe_name(name)}.zip"
+        return ExportVoice.of(voice=name, output=output, auto_named=True)
 
     def _edit_task(self, values: Inputs) -> tools.EditVoice:
         voice, notes, shown = values[self._voice], values[self._notes], values[self._shown]

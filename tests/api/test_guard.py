@@ -1,4 +1,5 @@
 import json
+import shutil
 import socket
 from urllib.parse import urlsplit
 
@@ -117,6 +118,28 @@ def test_paths_stay_in_the_workspace(server, client, tmp_path):
         ("/separate", {"steps": tmp_path / "private.pth"}, "no separation model"),
     ):
         assert cause in refusal(client.post(route, data=as_text(fields), files=CLIP))[2]
+
+
+def test_no_path_leads_outside_through_another(server, client, tmp_path):
+    outside = write_wav(tmp_path / "private.wav", tone(150, 0.3))
+    home = server.home
+    (home.root / "linking/deep").mkdir(parents=True)
+    (home.root / "linking/deep/take.wav").symlink_to(outside)
+    shutil.copy(home.weights / "tiny.pth", home.root / "loose.pth")
+    (home.root / "loose.index").symlink_to(shutil.copy(home.weights / "tiny.index", tmp_path))
+    for route, fields, files in (
+        ("/train", {"name": "x", "dataset": "linking"}, None),
+        ("/voices", {"files": "linking"}, None),
+        ("/convert", {"voice": home.root / "loose.pth", "pitch_method": "pm"}, CLIP),
+    ):
+        answer = client.post(route, data=as_text(fields), files=files)
+        assert refusal(answer)[:2] == (403, "outside_workspace"), fields
+
+
+def test_a_dataset_is_held_to_the_longest_recording_too(server, client):
+    write_wav(server.home.root / "lengthy/a.wav", np.zeros(31 * 8000), 8000)
+    answer = client.post("/train", data={"name": "x", "dataset": "lengthy"})
+    assert refusal(answer)[:2] == (413, "too_long")
 
 
 def test_only_an_experiments_own_dataset_may_lie_outside(workspace, tmp_path, monkeypatch):

@@ -9,16 +9,23 @@ from playwright.sync_api import expect
 
 from rvc.core.workspace import Workspace
 from rvc.i18n import speaking, t
+from rvc.jobs.store import load_jobs
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.test_convert import choose, download
 from tests.browser.test_training import open_tab, photograph, shown
 from tests.support import tiny
-from tests.support.app import running_app
+from tests.support.app import running_app, wait_until
 from tests.support.archives import zipped
 from tests.support.hub import running_hub
 from tests.support.signals import speech, write_wav
 
 STORED = "JSON.parse(localStorage['rvc-studio-settings'])"
+WATCH = """() => {
+  window.seen = [];
+  const note = () => seen.push(document.querySelector(".rvc-job-voice-tool").textContent);
+  const changes = { subtree: true, childList: true, characterData: true };
+  new MutationObserver(note).observe(document.body, changes);
+}"""
 PASSWORD = "пароль & more"
 
 
@@ -151,3 +158,60 @@ def test_the_page_follows_the_browser_switches_and_remembers(visit, locked):
     expect(page.locator("#convert-voice input")).to_have_value("demo-male")
     page.get_by_role("button", name="Advanced").first.click()
     expect(page.get_by_label("number input for Transpose").first).to_have_value("-5")
+
+
+def test_two_recordings_make_one_voice(visit, locked, tmp_path):
+    page = visit()
+    page.get_by_role("button", name="Add a voice").first.click()
+    # Neither is long enough alone.
+    halves = [
+        write_wav(tmp_path / f"half {n}.wav", speech()[n * 64_000 :][:64_000]) for n in (0, 1)
+    ]
+    page.locator("#reference input[type=file]").set_input_files(halves)
+    expect(page.locator("#reference .file-preview .file")).to_have_count(2)
+    page.get_by_role("button", name="Make an instant voice").click()
+    expect(page.locator(".rvc-job-clone")).to_contain_text("half 0 is ready")
+    photograph(page, "two-recordings")
+
+
+def test_a_late_poll_never_lands_and_a_failed_download_is_a_link(visit, locked):
+    page = visit()
+    tiny.write_voice(locked[1].weights / "cy.pth")
+    (locked[1].weights / "cy.settings.json").write_text(
+        '{"format_version": 1, "settings": {"pitch_method": "rmvpe"}}'
+    )
+    (locked[1].weights / "cz.pth").write_bytes(b"damaged")
+    open_tab(page, "Voices")
+    status = page.locator(".rvc-job-voice-tool")
+    expect(status).to_contain_text("This is")
+    ticks = page.evaluate(
+        "gradio_config.dependencies.filter((d) => d.targets[0]?.[1] === 'tick').map((d) => d.id)"
+    )
+    held = []
+
+    def newest_job():
+        return load_jobs(locked[1])[-1].status()
+
+    def hold_one_poll(route):
+        is_poll = route.request.post_data_json["fn_index"] in ticks
+        if held or not is_poll or newest_job().settings["voice"] != "cz":
+            return route.continue_()
+        wait_until(lambda: not newest_job().active)
+        held.append((route, route.fetch()))
+
+    page.route("**/queue/join*", hold_one_poll)
+    choose(page, "voices-voice", "cz")
+    wait_until(lambda: page.wait_for_timeout(50) or held)
+    page.evaluate(WATCH)
+    choose(page, "voices-voice", "cy")
+    wait_until(lambda: page.wait_for_timeout(50) or newest_job().result.get("voice") == "cy")
+    page.wait_for_timeout(1000)
+    held[0][0].fulfill(response=held[0][1])
+    expect(status).to_contain_text("This is cy")
+    assert not [each for each in page.evaluate("seen") if "damaged" in each]
+
+    page.get_by_role("button", name="Listen").click()
+    link = status.get_by_role("link")
+    expect(link).to_have_attribute("href", re.compile(r"http://127.*/resolve/main/rmvpe\.pt"))
+    assert (locked[1].assets / "rmvpe").is_dir()
+    photograph(page, "failed-download")

@@ -50,7 +50,7 @@ def test_uploaded_speech_comes_back_in_the_chosen_voice(page, tmp_path):
 def test_an_instant_voice_is_one_step_and_is_then_chosen(page):
     page.get_by_role("button", name="Add a voice").first.click()
     upload(page, "reference", EXAMPLE_CLIP)
-    expect(page.locator("#reference")).to_contain_text("0:08")
+    expect(page.locator("#reference .file-preview")).to_be_visible()
     page.get_by_label("Name of the new voice").fill("Zoë & co")
     page.get_by_role("button", name="Make an instant voice").click()
     expect(page.locator("#convert-voice input")).to_have_value("Zoë & co")

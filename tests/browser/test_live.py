@@ -9,8 +9,10 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from rvc.core.voice_settings import save_settings
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.test_convert import choose, download
+from tests.browser.test_training import photograph
 from tests.support import tiny
 from tests.support.app import wait_until
 from tests.support.signals import median_pitch_hz, speech, tone, write_wav
@@ -50,7 +52,7 @@ def socket(app, **options):
     return connect(app[0].replace("http", "ws") + "/api/v1/live", **options)
 
 
-def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
+def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
     launch, app, app_home, tmp_path
 ):
     said = speech(48_000, 3)
@@ -85,8 +87,14 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_and_of_pitch(
         (app_home.weights / "spoilt.pth").write_bytes(b"damaged")
         choose(page, "live-voice", "spoilt")
         expect(page.locator("#live [data-part=notice]")).to_contain_text("Still playing second.")
-        (app_home.weights / "spoilt.pth").unlink()
-        page.locator("#live-semitones input[type=number]").fill("5")
+        expect(page.locator("#live-voice input")).to_have_value("second")
+        expect(page.locator("#live [data-part=notice]")).to_be_visible()
+        tiny.write_voice(app_home.weights / "spoilt.pth")
+        save_settings("spoilt", {"semitones": 5}, app_home)
+        choose(page, "live-voice", "spoilt")
+        expect(page.locator("#live [data-part=notice]")).to_have_text("Now playing spoilt.")
+        expect(page.locator("#live-semitones input[type=number]")).to_have_value("5")
+        photograph(page, "live")
         page.locator("#live [data-part=record]").click()
         raised = listen()
         page.locator("#live [data-part=record]").click()

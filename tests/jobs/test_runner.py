@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from rvc.core.confinement import confined
 from rvc.core.devices import list_gpus
 from rvc.core.processes import ProcessId
 from rvc.core.workspace import Workspace
@@ -13,6 +14,7 @@ from rvc.jobs import store
 from rvc.jobs.runner import JobRunner
 from tests.support.app import wait_until
 from tests.support.reference import ROOT
+from tests.support.systems import not_on_windows
 from tests.support.tasks import LastingProbe, Probe, WarmProbe
 
 
@@ -136,6 +138,36 @@ def test_when_the_app_is_killed_conversion_ends_and_training_carries_on(tmp_path
         assert (training.status().state, behind.status().state) == ("running", "queued")
         (tmp_path / "go").touch()
         assert ended(training).state == ended(behind).state == "done"
+
+
+def test_waiting_jobs_go_on_after_a_restart_unless_their_caller_hung_up(tmp_path):
+    home, uploads = Workspace(tmp_path), tmp_path / "request/uploads"
+    uploads.mkdir(parents=True)
+    with JobRunner(home) as runner:
+        runner.submit(Probe(until=tmp_path / "never"))
+        waiting = runner.submit(Probe(), store.Origin(uploads=uploads))
+        unheard = runner.submit(Probe(), store.Origin(caller_waits=True))
+    assert waiting.status().state == "queued" and uploads.is_dir()
+    with JobRunner(home) as first, JobRunner(home):
+        assert ended(first.find(waiting.id)).state == "done"
+        wait_until(lambda: not uploads.parent.exists())
+    assert waiting.log_tail().count("Hello") == 1 and unheard.status().state == "failed"
+
+
+@not_on_windows("a process cannot catch being terminated")
+def test_a_worker_takes_sigterm_as_stop(runner, tmp_path):
+    job = runner.submit(LastingProbe(until=tmp_path / "never"))
+    wait_until(lambda: job.status().progress)
+    job.process.find().terminate()
+    assert ended(job).state == "stopped" and (tmp_path / "saved").exists()
+
+
+def test_one_worker_confines_each_job_as_its_request_was(runner, tmp_path):
+    with confined([str(tmp_path.resolve())]):
+        visitors = runner.submit(WarmProbe())
+    first, second = ended(visitors).result, ended(runner.submit(WarmProbe())).result
+    assert (first["folders"], second["folders"]) == ([str(tmp_path.resolve())], None)
+    assert first["pid"] == second["pid"]
 
 
 def test_old_jobs_are_pruned(tmp_path, monkeypatch):

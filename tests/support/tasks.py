@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 from typing import ClassVar
 
-from rvc.core.errors import RvcError
+from rvc.core.confinement import allowed_folders
+from rvc.core.errors import RvcError, Stopped
 from rvc.core.events import Outcome, Progress, notice
 from rvc.core.task import Task
 
@@ -35,6 +36,7 @@ class Probe(Task):
         return {
             "pid": os.getpid(),
             "gpus": os.environ.get("CUDA_VISIBLE_DEVICES"),
+            "folders": allowed_folders(),
             "device": self.device,
             "outputs": [str(workspace.root / "nothing")] if self.does == "forget" else [],
         }
@@ -47,3 +49,12 @@ class WarmProbe(Probe):
 
 class LastingProbe(Probe):
     outlives_app: ClassVar[bool] = True
+    stop_grace_seconds: ClassVar[float] = 120
+
+    def run(self, workspace, report):
+        try:
+            return super().run(workspace, report)
+        except Stopped:
+            time.sleep(1.5)  # Saving outlasts the server's own shutdown.
+            (workspace.root / "saved").touch()
+            raise

@@ -6,6 +6,7 @@ import pytest
 import rvc
 from rvc.cli import main
 from rvc.core.errors import VoiceError
+from rvc.core.voice_library import list_voices
 from rvc.core.workspace import Workspace
 from rvc.workflows.community import archives
 from tests.support.archives import lay_out, zipped
@@ -187,3 +188,44 @@ def test_a_zips_model_pth_takes_the_zips_name(files, tmp_path):
     lay_out(tmp_path, {"Ann v2.zip": zipped({"model.pth": files.ann}), "model.pth": files.bob})
     assert rvc.import_voice(tmp_path / "Ann v2.zip").name == "Ann v2.pth"
     assert rvc.import_voice(tmp_path / "model.pth").name == "model.pth"
+
+
+def test_zips_in_zips_odd_names_and_other_archives_lose_nothing_in_silence(files, shelf, tmp_path):
+    inner = zipped({"...Ready.pth": files.ann, "...Ready.index": files.anns, "._Ready.pth": b""})
+    members = {"pack/inner.ZIP": inner, "a?b.pth": files.ann, "a*b.pth": files.bob}
+    members |= {"more.rar": b"Rar!", "cut.zip": inner[:99], "a*b.settings.json": b"{"}
+    said = []
+    download = lay_out(tmp_path, {"download": zipped(members)}) / "download"
+    rvc.import_voice(download, every=True, report=said.append)
+    assert sorted(shelf()) == ["Ready.index", "Ready.pth", "a_b (2).pth", "a_b.pth"]
+    left_out = {str(each).partition(" ")[0] for each in said if "left out" in str(each)}
+    assert left_out == {"more.rar", "cut.zip", "a_b.settings.json"}
+    with pytest.raises(VoiceError, match=r"a\.7z cannot be opened here"):
+        rvc.import_voice(lay_out(tmp_path, {"a.7z": b"7z"}) / "a.7z")
+
+
+def test_a_small_zip_cannot_fill_the_disk_through_the_zips_in_it(workspace, tmp_path):
+    inner = zipped({"a.pth": bytes(20 << 20)})
+    lay_out(tmp_path, {"a.zip": zipped({f"{number}.zip": inner for number in range(5)})})
+    with pytest.raises(VoiceError, match=r"a\.zip unpacks to more than"):
+        rvc.import_voice(tmp_path / "a.zip", every=True)
+
+
+def test_voices_are_listed_as_people_count_with_those_that_begin_with_dots(workspace):
+    names = ["ann 10.pth", "Ann 9.pth", ".38 Special.pth", "._ann 10.pth", ".removed/old.pth"]
+    lay_out(workspace.weights, dict.fromkeys([*names, ".partial-1-ab.pth"], b""))
+    listed = [name for name in list_voices(workspace) if not name.startswith("demo")]
+    assert [name for name in listed if name != ".38 Special"] == ["Ann 9", "ann 10"]
+    assert ".38 Special" in listed
+
+
+def test_uploads_in_folders_of_their_own_and_linked_folders_stay_together(files, shelf, tmp_path):
+    saved = b'{"format_version": 1, "settings": {"protect": 0.2}}'
+    lay_out(
+        tmp_path, {"1/ann.pth": files.ann, "2/ann.settings.json": saved, "3/bob.pth": files.bob}
+    )
+    path = rvc.import_voice(tmp_path / "1/ann.pth", tmp_path / "2/ann.settings.json")
+    assert rvc.load_voice(path).saved_settings == {"protect": 0.2}
+    (tmp_path / "2/linked").symlink_to(tmp_path / "3")
+    (tmp_path / "3/back").symlink_to(tmp_path / "2")
+    assert rvc.import_voice(tmp_path / "2").name == "bob.pth"

@@ -113,7 +113,8 @@ def test_an_export_without_a_name_replaces_nothing(ann, tmp_path, monkeypatch):
     monkeypatch.chdir(lay_out(tmp_path, {"ann.zip": b"the download"}))
     assert main(["voice", "export", "ann"]) == 0
     assert (tmp_path / "ann.zip").read_bytes() == b"the download"
-    assert zipfile.is_zipfile("ann (2).zip")
+    assert main(["voice", "export", "ann"]) == 0
+    assert zipfile.is_zipfile("ann (2).zip") and len(list(tmp_path.glob("*.zip"))) == 2
 
 
 def test_two_files_of_one_name_can_both_be_removed(ann, files):

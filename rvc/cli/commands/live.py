@@ -33,7 +33,7 @@ def register(commands: Commands) -> None:
     names = [
         name
         for name in LiveSettings.model_fields
-        if name not in ("pitch_file", "output_rate", "filter_radius")
+        if name not in ("pitch_file", "output_rate", "bit_depth", "filter_radius")
     ]
     add_settings(
         parser.add_argument_group("conversion"),

@@ -8,13 +8,12 @@ from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
-from rvc.core.files import free_path
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_voice, list_voices
 from rvc.core.voice_settings import SAVEABLE, save_settings, saved_settings, spelled
 from rvc.core.workspace import Workspace
 from rvc.workflows.clone import CloneVoice
-from rvc.workflows.community.exporting import export_voice
+from rvc.workflows.community.exporting import ExportVoice
 from rvc.workflows.community.importing import ImportVoice, import_task
 from rvc.workflows.preview import PreviewVoice
 from rvc.workflows.voice_tools import (
@@ -146,13 +145,9 @@ def run_import(options: argparse.Namespace, console: Console) -> None:
 
 def run_export(options: argparse.Namespace, console: Console) -> None:
     workspace = Workspace.locate(options.workspace)
-    output = options.output or free_path(
-        Path.cwd() / f"{find_voice(options.voice, workspace).stem}.zip"
-    )
-    _print(
-        export_voice(options.voice, output, workspace=workspace.root, report=console.report),
-        console,
-    )
+    output = options.output or Path.cwd() / f"{find_voice(options.voice, workspace).stem}.zip"
+    task = ExportVoice.of(voice=options.voice, output=output, auto_named=not options.output)
+    _print(Path(task.run(workspace, console.report)["outputs"][0]), console)
 
 
 def run_preview(options: argparse.Namespace, console: Console) -> None:

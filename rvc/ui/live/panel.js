@@ -1,4 +1,4 @@
-// The Live tab's own controls. Gradio runs this with `element` and `props` in scope.
+// The Live tab's own controls. Gradio runs this with `element`, `props` and `trigger` in scope.
 const part = (name) => element.querySelector(`[data-part="${name}"]`);
 const words = JSON.parse(part("panel").dataset.words);
 const SEND_LIMIT_BYTES = 200_000; // about a second
@@ -95,7 +95,10 @@ function receive(session, data) {
   else if (message.type === "error") stop(message.text);
   else if (message.type === "progress" && !session.node) say(`${message.text}…`);
   else if (message.type === "notice") Object.assign(part("notice"), { textContent: message.text, hidden: false });
-  else if (message.type === "recorded") {
+  else if (message.type === "refused") {
+    window.rvcLivePlaying = session.kept = message.playing;
+    trigger("submit");
+  } else if (message.type === "recorded") {
     Object.assign(part("saved"), { href: `gradio_api/file=${encodeURIComponent(message.path)}`, hidden: false });
     session.onSaved?.();
   } else if (message.type === "meters") {
@@ -160,10 +163,10 @@ listDevices();
 const choose = () => {
   const old = choice;
   choice = window.rvcLiveChoice ?? {};
-  // Only what differs is sent, or every slider would ask again for a voice that was refused.
   const voice = choice.voice === old.voice ? undefined : choice.voice;
   const changed = Object.entries(choice.settings ?? {}).filter(([name, value]) => value !== old.settings?.[name]);
-  if (voice) part("notice").hidden = true;
+  // Going back to the voice that still plays must not hide why the other was refused.
+  if (voice && voice !== live?.kept) part("notice").hidden = true;
   send({ type: "change", voice, settings: Object.fromEntries(changed) });
 };
 window.addEventListener("rvc-live-choice", choose);

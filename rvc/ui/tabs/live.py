@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
 from rvc.api.live import ROUTE
+from rvc.core.errors import RvcError
 from rvc.core.live_settings import LiveSettings
 from rvc.core.task import Task
+from rvc.core.voice_settings import saved_settings
 from rvc.i18n import t
 from rvc.ui.forms import Form
 from rvc.ui.markup import text
@@ -21,7 +24,7 @@ def build(studio: Studio) -> None:
     with gr.Tab(t("Live"), id="live"), gr.Row():
         with gr.Column():
             voice = studio.voice_picker(takes_new_voices=False, elem_id="live-voice")
-            gr.HTML(
+            panel = gr.HTML(
                 _panel(),
                 js_on_load=(_SCRIPTS / "panel.js").read_text(encoding="utf-8"),
                 worklet=(_SCRIPTS / "worklet.js").read_text(encoding="utf-8"),
@@ -46,10 +49,16 @@ def build(studio: Studio) -> None:
                 with gr.Row():
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))
+            # The voice whose saved settings the controls began from, with those settings.
+            origin = gr.Textbox("", visible="hidden", container=False)
     kept = {name: each for name, each in form.controls.items() if name != "bypass"}
-    studio.remember("live", kept | task.controls)
-    controls = [voice, device, *form.controls.values()]
-    tell_the_panel = f"""(voice, device, ...values) => {{
+    studio.remember("live", kept | task.controls | {"origin": origin})
+    studio.when_built(lambda: _follow_saved_settings(studio, voice, origin, kept))
+    # The panel says this when the server has refused a voice, and plays on with another.
+    panel.submit(None, None, voice, js="() => window.rvcLivePlaying")
+    controls = [origin, device, *form.controls.values()]
+    tell_the_panel = f"""(origin, device, ...values) => {{
+        const [voice] = JSON.parse(origin || "[]");
         const pairs = {json.dumps(list(form.controls))}.map((name, at) => [name, values[at]]);
         const settings = Object.fromEntries(pairs.filter(([, value]) => value !== null));
         window.rvcLiveChoice = {{ voice, device, settings }};
@@ -58,6 +67,31 @@ def build(studio: Studio) -> None:
     gr.on(
         [studio.page.load, *(each.change for each in controls)], None, controls, js=tell_the_panel
     )
+
+
+def _follow_saved_settings(
+    studio: Studio, voice: gr.Dropdown, origin: gr.Textbox, controls: dict[str, Any]
+) -> None:
+    """The page sends every control, so they have to show what the voice has saved."""
+
+    def load(chosen: str, shown: str) -> Any:
+        try:
+            saved = saved_settings(chosen or "", studio.workspace)
+        except RvcError:  # Playing it says why.
+            saved = {}
+        if saved.keys() & {"semitones", "auto_pitch"}:
+            mode = LiveSettings.of(**saved).auto_pitch
+            saved["auto_pitch"] = "speech" if mode == "auto" else mode
+        if (wanted := json.dumps([chosen, saved])) == shown:
+            return gr.skip()
+        # A control that neither voice has a value for stays as the user left it.
+        changed = controls.keys() & {*saved, *(json.loads(shown)[1] if shown else ())}
+        values = {controls[name]: saved.get(name, controls[name].value) for name in changed}
+        return {origin: wanted, **values}
+
+    outputs = [origin, *controls.values()]
+    for trigger in (voice.change, studio.settings_changed.change, studio.restored):
+        trigger(load, [voice, origin], outputs, show_progress="hidden", trigger_mode="always_last")
 
 
 def _panel() -> str:

@@ -12,6 +12,7 @@ from rvc.core.checkpoints import KIND_KEY, is_rvc_voice, safetensors_metadata
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, atomic_write, check_writable, scratch_folder
+from rvc.core.outputs import Identity, Origin, Outputs, recipe_of
 from rvc.core.task import Task
 from rvc.core.voice_library import find_index, find_voice
 from rvc.core.voice_settings import settings_path
@@ -20,6 +21,8 @@ from rvc.workflows.voice_tools import read_rvc_voice
 
 if TYPE_CHECKING:
     from rvc.infer.voice import Voice
+
+_PACKING_VERSION = 1
 
 
 class ExportVoice(Task):
@@ -30,6 +33,7 @@ class ExportVoice(Task):
     device: str = "cpu"
     voice: str
     output: Path
+    auto_named: bool = False  # We chose the name, so another file that has it stays.
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         path = find_voice(self.voice, workspace)
@@ -37,21 +41,19 @@ class ExportVoice(Task):
             raise SettingsError("End the name {name} in .zip.", name=self.output.name)
         check_writable(self.output)
         report(Progress("Packing the zip"))
-        with scratch_folder(workspace.cache) as scratch:
-            voice, settings = (
-                _portable(path, scratch, workspace, report),
-                settings_path(path, workspace),
-            )
-            members = {voice.name: voice, f"{path.stem}.index": find_index(path)}
-            members[settings.name] = settings if settings.is_file() else None
-            with (
-                atomic_write(self.output) as file,
-                zipfile.ZipFile(file, "w", strict_timestamps=False) as pack,
-            ):
-                for name, member in members.items():
-                    if member:
-                        pack.write(member, name.encode(errors="replace").decode())
-        return {"outputs": [str(self.output)]}
+        settings = settings_path(path, workspace)
+        beside = {f"{path.stem}.index": find_index(path), settings.name: settings}
+        beside_files = {name: file for name, file in beside.items() if file and file.is_file()}
+        if not self.auto_named:
+            _pack(path, beside_files, self.output, workspace, report)
+            return {"outputs": [str(self.output)]}
+        recipe = recipe_of({**beside_files, "name": path.name, "version": _PACKING_VERSION})
+        origin = Origin(source=Identity.of(path), recipe=recipe)
+        target = Outputs(self.output.parent).target(self.output, origin)
+        if not target.is_done:
+            with target.writing(report) as output:
+                _pack(path, beside_files, output, workspace, report)
+        return {"outputs": [str(target.path)]}
 
 
 def export_voice(
@@ -66,6 +68,19 @@ def export_voice(
     task = ExportVoice.of(voice=str(path), output=output)
     task.run(Workspace.locate(workspace), report)
     return task.output
+
+
+def _pack(
+    path: Path, beside: dict[str, Path], output: Path, workspace: Workspace, report: Report
+) -> None:
+    with scratch_folder(workspace.cache) as scratch:
+        voice = _portable(path, scratch, workspace, report)
+        with (
+            atomic_write(output) as file,
+            zipfile.ZipFile(file, "w", strict_timestamps=False) as pack,
+        ):
+            for name, member in {voice.name: voice, **beside}.items():
+                pack.write(member, name.encode(errors="replace").decode())
 
 
 def _portable(path: Path, scratch: Path, workspace: Workspace, report: Report) -> Path:

@@ -12,7 +12,9 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from rvc.core.audio.folders import is_archive
 from rvc.core.base_models import ENCODERS
+from rvc.core.confinement import allowed_beside
 from rvc.core.errors import RvcError, SettingsError, VoiceError, explain
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, at_home, copy_file, numbered_names, safe_name, scratch_folder
@@ -24,12 +26,16 @@ from rvc.core.voice_library import (
     new_voice_path,
     voices_called,
 )
-from rvc.core.voice_settings import SUFFIX as SETTINGS_SUFFIX
 from rvc.core.voice_settings import read_settings, settings_path, write_settings
 from rvc.core.workspace import Workspace
 from rvc.workflows.community import installations
-from rvc.workflows.community.archives import Unpacker
-from rvc.workflows.community.pairing import name_of, pair_with_indexes, voices_among
+from rvc.workflows.community.archives import Unpacker, is_packed
+from rvc.workflows.community.pairing import (
+    name_of,
+    pair_with_indexes,
+    pair_with_settings,
+    voices_among,
+)
 
 _CHOICES_SHOWN = 30
 
@@ -57,7 +63,10 @@ class _Import(Task):
     ) -> dict[str, Any]:
         voices = voices_among(files)
         chosen = _choose(voices, self.name, given, takes_all, choice_prefix)
-        indexes = pair_with_indexes(voices, files)
+        indexes, shelf.settings = (
+            pair_with_indexes(voices, files),
+            pair_with_settings(voices, files),
+        )
         if self.name or not takes_all:
             (voice,) = chosen
             shelf.add_one(voice, indexes[voice], self.name or safe_name(self._usual_name(voice)))
@@ -80,8 +89,8 @@ class ImportVoice(_Import):
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         folders = [source for source in self.sources if source.is_dir()]
         with scratch_folder(workspace.cache) as scratch:
-            zips = Unpacker(scratch)
-            files, shelf = _gather(self.sources, zips, report), _Shelf(workspace, zips, report)
+            zips = Unpacker(scratch, report)
+            files, shelf = _gather(self.sources, zips), _Shelf(workspace, zips, report)
             given = ", ".join(source.name for source in self.sources)
             result = self._add(files, given, self.every or bool(folders), shelf)
         for folder in filter(installations.is_installation, folders):
@@ -124,8 +133,8 @@ class ImportFromHub(_Import):
         task = self.changed(name=inner) if slash or (names_a_zip and self.every) else self
         prefix = f"{outer}/" if names_a_zip else ""
         with scratch_folder(workspace.cache) as scratch:
-            zips = Unpacker(scratch)
-            files, shelf = _gather(fetched, zips, report), _Shelf(workspace, zips, report)
+            zips = Unpacker(scratch, report)
+            files, shelf = _gather(fetched, zips), _Shelf(workspace, zips, report)
             result = task._add(files, given, self.every, shelf, prefix)
         shutil.rmtree(folder, ignore_errors=True)
         return result | {"licence": repository.licence}
@@ -181,14 +190,14 @@ def _choose(
     return chosen
 
 
-def _gather(sources: Sequence[Path], zips: Unpacker, report: Report) -> list[Path]:
+def _gather(sources: Sequence[Path], zips: Unpacker) -> list[Path]:
     """List every file in and with the sources, and in their zips."""
     files: list[Path] = []
     for source in sources:
         if not source.exists():
             raise VoiceError("{path} is not a file. Check the name and the folder.", path=source)
         for file in installations.files_in(source) if source.is_dir() else [source]:
-            if file.suffix.lower() != ".zip":
+            if not (is_packed(file) if file == source else is_archive(file)):
                 files.append(file)
                 is_loose_voice = file == source and file.suffix.lower() in VOICE_SUFFIXES
                 if is_loose_voice and (index := find_index(file)):
@@ -199,12 +208,8 @@ def _gather(sources: Sequence[Path], zips: Unpacker, report: Report) -> list[Pat
             except VoiceError as error:
                 if file == source:
                     raise
-                report(notice("{name} was left out: {cause}", name=file.name, cause=error.message))
+                zips.leave_out(file.name, error)
     return list(dict.fromkeys(files))
-
-
-def _settings_beside(voice: Path) -> Path:
-    return voice.with_name(voice.stem + SETTINGS_SUFFIX)
 
 
 class _Shelf:
@@ -213,12 +218,13 @@ class _Shelf:
     def __init__(self, workspace: Workspace, zips: Unpacker, report: Report) -> None:
         self.voices: list[Path] = []
         self.indexes: list[Path] = []
+        self.settings: dict[Path, Path] = {}
         self._workspace, self._zips, self._report = workspace, zips, report
         self._copies: dict[Path, Path] = {}
 
     def add_one(self, voice: Path, index: Path | None, name: str) -> None:
         self._report(Progress("Checking the voice"))
-        self._zips.take(voice, index, _settings_beside(voice))
+        self._zips.take(voice, index, self.settings[voice])
         self._add(voice, index, name)
 
     def add_all(self, indexes: dict[Path, Path | None], given: str) -> None:
@@ -226,7 +232,7 @@ class _Shelf:
         for done, (voice, index) in enumerate(indexes.items()):
             self._report(Progress("Checking the voice", done, len(indexes), voice.name))
             try:
-                self._zips.take(voice, index, _settings_beside(voice))
+                self._zips.take(voice, index, self.settings[voice])
                 self._add_unless_here(voice, index)
             except RvcError as error:
                 if len(indexes) == 1:
@@ -286,11 +292,23 @@ class _Shelf:
 
     def _settings_of(self, voice: Path) -> dict[str, Any]:
         try:
-            saved = read_settings(_settings_beside(voice))
-        except SettingsError:  # Another program's file of that name is no reason to refuse a voice.
+            saved = read_settings(allowed_beside(self.settings[voice], voice))
+        except RvcError as error:  # Another program's file of that name refuses no voice.
+            name = self.settings[voice].name
+            self._report(notice("{name} was left out: {cause}", name=name, cause=error.message))
             return {}
         # A stranger may name a known encoder, but never a path.
-        return {key: value for key, value in saved.items() if key != "encoder" or value in ENCODERS}
+        if (encoder := saved.get("encoder")) and encoder not in ENCODERS:
+            del saved["encoder"]
+            self._report(
+                notice(
+                    "{name} was trained with an encoder ({encoder}) that only its author has. Ask "
+                    "for that folder, and give it as the encoder.",
+                    name=voice.stem,
+                    encoder=encoder,
+                )
+            )
+        return saved
 
     def _check_plays(self, voice: Path, index: Path | None) -> bool:
         """Return whether it is a kind of voice that takes an index."""
