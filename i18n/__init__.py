@@ -17,6 +17,7 @@ __all__ = [
     "LANGUAGES",
     "Message",
     "current_language",
+    "duration",
     "mark",
     "message",
     "negotiate",
@@ -71,6 +72,13 @@ def t(text: str | Message, /, **values: object) -> str:
             for name, value in shown.values.items()
         }
     )
+
+
+def duration(seconds: float) -> str:
+    """Word a length of time roughly, such as 3 minutes."""
+    from babel.dates import format_timedelta
+
+    return format_timedelta(max(round(seconds), 1), threshold=1.5, locale=current_language())
 
 
 def _plain(value: object) -> object:

@@ -24,14 +24,13 @@ _current: ContextVar[str] = ContextVar("language", default=ENGLISH)
 
 def negotiate(wanted: str) -> str:
     """Choose a language for an Accept-Language header or a POSIX locale, English if none suits."""
-    best, best_weight = ENGLISH, 0.0
-    for entry in re.split("[,:]", wanted.lower()):
-        tag, _, parameters = entry.partition(";")
-        code = re.split("[-_.@]", tag.strip())[0]
-        weight = _weight(parameters)
-        if code in LANGUAGES and weight > best_weight:
-            best, best_weight = code, weight
-    return best
+    from babel import negotiate_locale
+
+    entries = sorted(re.split("[,:]", wanted.lower()), key=_weight, reverse=True)
+    tags = [
+        re.split("[;.@]", each.strip())[0].replace("-", "_") for each in entries if _weight(each)
+    ]
+    return negotiate_locale(tags, LANGUAGES, aliases={}) or ENGLISH
 
 
 def current_language() -> str:
@@ -48,6 +47,6 @@ def speaking(code: str) -> Iterator[None]:
         _current.reset(token)
 
 
-def _weight(parameters: str) -> float:
-    found = re.search(r"q\s*=\s*(\d+(?:\.\d+)?)", parameters)
+def _weight(entry: str) -> float:
+    found = re.search(r"q\s*=\s*(\d+(?:\.\d+)?)", entry)
     return float(found[1]) if found else 1.0

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import torch
 
 from rvc.core.base_models import ENCODERS
-from rvc.core.confinement import is_allowed
+from rvc.core.confinement import allowed_throughout, is_allowed
 from rvc.core.devices import torch_device
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report, silent
@@ -93,7 +93,7 @@ class Runtime:
         if name in ENCODERS:
             return ENCODERS[name].fetch(self.workspace, report)
         if name and is_allowed(Path(name)) and Path(name).exists():
-            return Path(name)
+            return allowed_throughout(Path(name))
         raise VoiceError(
             "There is no encoder called {name}. Choose one of {choices}, or a folder.",
             name=name,

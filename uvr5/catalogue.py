@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from rvc.core.assets import Asset
-from rvc.core.confinement import is_allowed
+from rvc.core.confinement import allowed_beside, is_allowed
 from rvc.core.devices import list_devices
 from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.errors import SettingsError
@@ -65,7 +65,7 @@ class Model:
         if not isinstance(self.files, Path):
             paths = [file.fetch(workspace, report) for file in self.files]
             return paths[0], paths[-1]
-        return self.files, _config_of(self.files)
+        return self.files, allowed_beside(_config_of(self.files), self.files)
 
 
 def _entry(

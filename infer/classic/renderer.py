@@ -12,6 +12,7 @@ from rvc.core.audio.spool import Samples
 from rvc.core.base_models import ENCODERS, WAV2VEC2
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report
+from rvc.core.files import stamp
 from rvc.core.live_settings import LiveSettings
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings import ConversionSettings, Precision
@@ -97,7 +98,7 @@ class ClassicRenderer:
         if path is None:
             report(lacks_index(self.info.path))
             return None
-        identity = (path, path.is_file() and path.stat().st_mtime_ns)
+        identity = path.is_file() and stamp(path)
         if self._index is None or self._index[0] != identity:
             report(Progress("Loading the index"))
             width = FEATURE_WIDTHS[self._version]

@@ -6,23 +6,27 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from rvc import __version__
 from rvc.cli import commands
 from rvc.cli.console import Console
+from rvc.cli.help import Parser
 from rvc.core.discovery import modules_in_order
 from rvc.core.environment import load_env
-from rvc.core.errors import Stopped, explain
+from rvc.core.errors import RvcError, Stopped, explain
+from rvc.i18n import mark, speaking
+from rvc.i18n.terminal import terminal_language
 
 EXIT_INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="rvc", description="Make a recording sound like another voice."
+    parser = Parser(prog="rvc", description=mark("Make a recording sound like another voice."))
+    parser.add_argument(
+        "--version", action="version", version=f"RVC Studio {__version__}", help="show the version"
     )
-    parser.add_argument("--version", action="version", version=f"RVC Studio {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    subparsers = parser.add_subparsers(title=mark("commands"), metavar="COMMAND", required=True)
     for module in modules_in_order(commands):
         module.register(subparsers)
     return parser
@@ -34,11 +38,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper) and stream.errors == "strict":
             stream.reconfigure(errors="backslashreplace")
     parser = build_parser()
-    options = parser.parse_args((sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    with suppress(RvcError, OSError):  # It may name a language. What is wrong with it comes below.
+        load_env()
+    with speaking(terminal_language()):
+        options = parser.parse_args(
+            (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+        )
     console = Console(options.json)
     try:
-        load_env()
-        console = Console(options.json)  # anew, since .env may name a language
+        load_env(console.report)
         return options.run(options, console) or 0
     except (KeyboardInterrupt, Stopped):
         console.say(console.t("Stopped."))
@@ -48,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         console.fail(explain(error))
         return 1
+    finally:
+        console.close()
 
 
 def run_and_exit(arguments: Sequence[str] | None = None) -> None:

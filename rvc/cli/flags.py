@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from rvc.cli.console import Console
+from rvc.cli.help import show_default
 from rvc.core.fields import describe
 from rvc.core.files import at_home
-from rvc.core.settings import Settings
+from rvc.core.settings import ConversionSettings, Settings
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 _PLACEHOLDERS: dict[type, str] = {Path: "PATH", str: "TEXT"}
@@ -16,8 +17,7 @@ Run = Callable[[argparse.Namespace, Console], int | None]
 
 
 def add_command(commands: Commands, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
-    # Without abbreviations, a new flag can never break a script that shortened an old one.
-    parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    parser = commands.add_parser(name, help=summary, description=summary)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument(
         "--workspace",
@@ -40,8 +40,7 @@ def add_settings(
     """Add a --flag for each field. One in `bare_values` means that value when given alone."""
     for name in names or model.model_fields:
         field = describe(model, name)
-        shown_default = "" if field.default in (None, "") else f" (default: {field.default})"
-        options: dict[str, Any] = {"help": f"{field.help}{shown_default}".replace("%", "%%")}
+        options: dict[str, Any] = {"help": field.help}
         if field.type is bool:
             options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
         elif field.choices:
@@ -55,7 +54,24 @@ def add_settings(
         if actions and name in actions:
             options["action"] = actions[name]
         flags = [f"--{name.replace('_', '-')}", *(aliases or {}).get(name, ())]
-        parser.add_argument(*flags, dest=name, default=argparse.SUPPRESS, **options)
+        action = parser.add_argument(*flags, dest=name, default=argparse.SUPPRESS, **options)
+        show_default(action, field.default)
+
+
+def add_voice_flag(parser: argparse.ArgumentParser, *aliases: str) -> None:
+    parser.add_argument(
+        "-m", "--voice", *aliases, required=True,
+        help="a name from rvc voice list, such as demo, or a file",
+    )  # fmt: skip
+
+
+def add_conversion_flags(
+    parser: argparse.ArgumentParser,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    actions: Mapping[str, type[argparse.Action]] | None = None,
+) -> None:
+    group = parser.add_argument_group("conversion")
+    add_settings(group, ConversionSettings, None, aliases, {"auto_pitch": "auto"}, actions)
 
 
 def given(options: argparse.Namespace, model: type[Settings]) -> dict[str, Any]:

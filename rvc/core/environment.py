@@ -4,6 +4,7 @@ import io
 import os
 from pathlib import Path
 
+from rvc.core.events import Report, silent
 from rvc.core.files import at_home, read_text
 
 ENV_FILE = ".env"
@@ -25,12 +26,12 @@ _PLACES = {*ORIGINAL_NAMES, *INDEX_FOLDERS, *SEPARATOR_FOLDERS, "RVC_HOME"}
 _TEXTS = ("RVC_PASSWORD", "RVC_LANGUAGE")
 
 
-def read_env(path: Path) -> dict[str, str]:
+def read_env(path: Path, report: Report = silent) -> dict[str, str]:
     """Return the names that we know and that are set, with their paths made absolute."""
     from dotenv import dotenv_values
 
-    text = read_text(path)
-    # Between double quotes, the backslashes of C:\new\voices would be read as escapes.
+    text = read_text(path, report)
+    # Read twice: between double quotes, C:\new\voices would hold escapes, and a password may too.
     places = dotenv_values(stream=io.StringIO(text.replace("\\", "/")))
     texts = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {
@@ -40,10 +41,10 @@ def read_env(path: Path) -> dict[str, str]:
     } | {name: value for name, value in texts.items() if value and name in _TEXTS}
 
 
-def load_env() -> None:
+def load_env(report: Report = silent) -> None:
     """Apply the current folder's `.env`. What the environment already sets stays."""
     if (path := Path(ENV_FILE)).is_file():
-        for name, value in read_env(path).items():
+        for name, value in read_env(path, report).items():
             if not os.environ.get(name):
                 os.environ[name] = value
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rvc.core.checkpoints import check_not_newer
+from rvc.core.confinement import allowed_beside
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice, silent
 from rvc.core.files import StrPath, read_text, write_text
@@ -25,7 +26,7 @@ def settings_path(voice: Path, workspace: Workspace) -> Path:
     folder = voice.parent
     if home := borrowed_from(voice, workspace):
         folder = workspace.weights / folder.resolve().relative_to(home)
-    return folder / f"{voice.stem}{SUFFIX}"
+    return allowed_beside(folder / f"{voice.stem}{SUFFIX}", voice)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

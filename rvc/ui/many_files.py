@@ -16,7 +16,10 @@ class SourcesInput:
     def __init__(self, studio: Studio, name: str) -> None:
         self._path = studio.path
         self.uploads = gr.File(
-            label=t("Recordings"), file_count="multiple", height=170, elem_id=f"{name}-files"
+            label=t("Recordings, or a zip of them"),
+            file_count="multiple",
+            height=170,
+            elem_id=f"{name}-files",
         )
         self.folder = gr.Textbox(
             label=t("Or a folder of recordings"),

@@ -7,10 +7,10 @@ import gradio as gr
 
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import write_audio
-from rvc.core.audio.levels import limit_peak
 from rvc.core.errors import RvcError, explain
+from rvc.core.events import Event, Notice
 from rvc.i18n import t
-from rvc.ui.markup import paragraph
+from rvc.ui.markup import paragraph, text
 
 
 def recording_input(label: str, elem_id: str, example: Path | None = None) -> gr.Audio:
@@ -37,6 +37,13 @@ def recording_input(label: str, elem_id: str, example: Path | None = None) -> gr
 
 
 def _playable_copy(source: Path, folder: Path) -> str:
-    copy = folder / "sound" / f"{source.stem}.flac"
-    write_audio(copy, limit_peak(read_recording(source).audio))
+    recording = read_recording(source, report=_warn)
+    is_float = recording.media and recording.media.depth == "float"
+    copy = folder / "sound" / f"{source.stem}.{'wav' if is_float else 'flac'}"
+    write_audio(copy, recording.audio, like=recording.media)
     return str(copy)
+
+
+def _warn(event: Event) -> None:
+    if isinstance(event, Notice):
+        gr.Warning(text(t(event.message)))

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import RvcError, SettingsError
 from rvc.i18n import t
 from rvc.ui.forms import Form, Inputs
@@ -14,7 +15,6 @@ from rvc.ui.studio import Studio
 from rvc.uvr5.catalogue import Model, choose_model, list_models
 from rvc.uvr5.estimate import estimate
 from rvc.uvr5.settings import REMOVED, SeparationSettings
-from rvc.workflows.many_files import name_outputs
 from rvc.workflows.separate import total_seconds
 
 
@@ -76,14 +76,22 @@ class SeparationForm:
         return SeparationSettings.of(steps=steps, **self._form.values(values))
 
     def show_estimate(
-        self, sources: Callable[[Inputs], Sequence[Path]], inputs: set[Any], device: Any
+        self,
+        sources: Callable[[Inputs], Sequence[Path]],
+        inputs: set[Any],
+        device: Any,
+        start: gr.Button,
     ) -> None:
         def describe(values: Inputs) -> str:
             workspace = self._studio.workspace
             try:
                 steps = self.settings(values).steps
                 models = [choose_model(step, workspace, values[device]) for step in steps]
-                seconds = total_seconds(name_outputs(sources(values)))
+                seconds = total_seconds(
+                    file
+                    for path in sources(values)
+                    for file in (find_recordings(path) if path.is_dir() else [path])
+                )
             except (RvcError, OSError):  # Pressing the button will say what is wrong.
                 return ""
             said = [t(estimate(models, seconds, workspace, values[device]))] if seconds else []
@@ -95,6 +103,7 @@ class SeparationForm:
         # Not at each key: half a typed path may be a whole disk.
         triggers = [each.blur if isinstance(each, gr.Textbox) else each.change for each in watched]
         gr.on(triggers, describe, watched | self.components, self._estimate, show_progress="hidden")
+        start.click(None, None, self._estimate, js="() => ''")  # From here on the job says it.
 
     def _choices(self, purpose: str) -> list[tuple[str, str]]:
         models = list_models(self._studio.workspace).values()

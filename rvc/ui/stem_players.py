@@ -13,7 +13,7 @@ class StemPlayers:
     def __init__(self, name: str) -> None:
         labels = {
             "converted": t("New vocal"),
-            "vocals": t("Vocals"),
+            "vocals": t("Old vocal") if name == "cover" else t("Vocals"),
             "instrumental": t("Instrumental"),
             "backing": t("Backing vocals"),
             "reverb": t("Reverb"),

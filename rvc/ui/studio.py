@@ -30,23 +30,32 @@ class Studio:
         self.restored: Any
         self._remembered: dict[str, Any] = {}
         self._pickers: list[gr.Dropdown] = []
-        self._takes_new_voices: list[bool] = []
+        self._rules: list[tuple[bool, Callable[[Path], bool]]] = []
         self._when_built: list[Callable[[], object]] = []
 
     def path(self, typed: str) -> Path:
         """As in the API, a path counts from the workspace, wherever the app was started."""
         return typed_path(typed, self.workspace.root)
 
-    def voice_picker(self, takes_new_voices: bool = True, **options: Any) -> gr.Dropdown:
+    def voice_picker(
+        self,
+        takes_new_voices: bool = True,
+        only: Callable[[Path], bool] = lambda _: True,
+        **options: Any,
+    ) -> gr.Dropdown:
         """Make a list of the voices that stays current, and by default picks one that is added."""
-        names = list(list_voices(self.workspace))
+        names = [name for name, path in list_voices(self.workspace).items() if only(path)]
         options.setdefault("label", t("Voice"))
         # The server checks the choice itself: the list may be newer than this page's copy.
         picker = gr.Dropdown(
-            names, value=names[0], interactive=True, allow_custom_value=True, **options
+            names,
+            value=next(iter(names), None),
+            interactive=True,
+            allow_custom_value=True,
+            **options,
         )
         self._pickers.append(picker)
-        self._takes_new_voices.append(takes_new_voices)
+        self._rules.append((takes_new_voices, only))
         self._remembered[options["elem_id"]] = picker
         return picker
 
@@ -79,17 +88,16 @@ class Studio:
         )
 
     def _refreshed(self, news: tuple[str | None, str] | None, *chosen: str) -> list[Any]:
-        names = list(list_voices(self.workspace))
-        new = news[0] if news and news[0] in names else None
-
-        def choice(name: str, takes_new: bool) -> dict[str, str]:
-            if new and (takes_new or name not in names):
-                return {"value": new}
-            # A choice that still exists is not sent back: the user may have made another meanwhile.
-            return {} if name in names else {"value": names[0]}
-
-        pairs = zip(chosen, self._takes_new_voices, strict=True)
-        return [gr.update(choices=names, **choice(*pair)) for pair in pairs]
+        voices, updates = list_voices(self.workspace), []
+        for name, (takes_new, only) in zip(chosen, self._rules, strict=True):
+            names = [each for each, path in voices.items() if only(path)]
+            if news and news[0] in names and (takes_new or name not in names):
+                updates.append(gr.update(choices=names, value=news[0]))
+            elif name in names:  # It is not sent back: the user may have chosen another meanwhile.
+                updates.append(gr.update(choices=names))
+            else:
+                updates.append(gr.update(choices=names, value=next(iter(names), None)))
+        return updates
 
 
 def voice_news(select: str | None = None) -> tuple[str | None, str]:

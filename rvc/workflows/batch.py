@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import Field
-
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.media import probe
 from rvc.core.errors import AudioError
@@ -22,7 +20,7 @@ from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
 from rvc.infer.frames import CONTENT_RATE_HZ
 from rvc.workflows.batch_lines import Batch, Batches, Line, as_json
-from rvc.workflows.convert import ConversionTask, VoiceLike, convert_into, origin_of, voice_fields
+from rvc.workflows.convert import FileConversion, VoiceLike, convert_into, origin_of, voice_fields
 from rvc.workflows.many_files import (
     Input,
     gathered,
@@ -35,17 +33,12 @@ if TYPE_CHECKING:
     from rvc.infer.pipeline import Pipeline
 
 
-class ConvertBatch(ConversionTask):
+class ConvertBatch(FileConversion):
     kind: ClassVar[str] = "batch"
 
     sources: tuple[Path, ...]  # files, folders and zips
     output: Path
     archive: Path | None = None
-    skip_done: bool = Field(
-        default=True,
-        title="Skip what is done",
-        description="Leaves alone the files already converted with this voice and these settings.",
-    )
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
         with gathered(self.sources, [self.output], workspace, report) as inputs:

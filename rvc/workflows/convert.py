@@ -79,7 +79,15 @@ class ConversionTask(Task):
         )
 
 
-class ConvertFile(ConversionTask):
+class FileConversion(ConversionTask):
+    skip_done: bool = Field(
+        default=True,
+        title="Skip what is done",
+        description="Leaves alone the files already converted with this voice and these settings.",
+    )
+
+
+class ConvertFile(FileConversion):
     kind: ClassVar[str] = "convert"
 
     source: Path
@@ -98,7 +106,7 @@ class ConvertFile(ConversionTask):
         pipeline = self.open_pipeline(workspace, report)
         target, speaker = self._target(workspace)
         picture = target.path.parent / "pictures" / f"{target.path.name}.png"
-        if target.is_done and (picture.exists() or not self.draws_picture):
+        if self.skip_done and target.is_done and (picture.exists() or not self.draws_picture):
             report(notice("{name} was already made with these settings.", name=target.path.name))
         else:
             drawn = picture if self.draws_picture else None
@@ -182,9 +190,8 @@ def _sizes_and_dates(model: Path) -> list[tuple[int, int]]:
 def _load(
     path: Path, workspace: Workspace, device: str, report: Report
 ) -> tuple[Renderer, Runtime]:
-    """Keep the latest voices loaded. One whose file or index has changed is loaded anew."""
-    index = find_index(path)
-    key = stamp(path), index and stamp(index), workspace, device
+    """Keep the latest voices loaded. One whose file has changed is loaded anew."""
+    key = stamp(path), workspace, device
     if (loaded := _loaded.get(key)) is None:
         report(Progress("Loading the voice"))
         from rvc.infer.loading import load_renderer

@@ -3,9 +3,8 @@
 import re
 import textwrap
 import threading
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
-from rvc.core.errors import SettingsError, Stopped, explain
+from rvc.core.device_pool import share_out
+from rvc.core.errors import SettingsError, explain
 from rvc.core.events import Event, Notice, Outcome, Progress, Report, notice
 from rvc.core.files import numbered_names, scratch_folder
 from rvc.core.outputs import Identity, results_among
@@ -105,35 +105,34 @@ def work_through(
 
     Each worker takes the next file when it is free, so there can be one for each GPU.
     """
-    items = {item.path: item for item in inputs}
-    tally, waiting = _Tally(list(items), stage, report), deque(items)
-    files: dict[Path, dict[str, Any]] = {}
+    tally, files = _Tally(inputs, stage), {}
 
-    def take_files(work: Work) -> None:
-        while source := tally.next_of(waiting):
-            notes: list[Message] = []
-            try:
-                found = work(items[source], partial(tally.hear, source, notes))
-            except Exception as error:
-                found, notes = {"status": "failed"}, [explain(error)]
-            files[source] = {
-                "source": str(items[source].known_as),
-                "name": Path(items[source].name).with_name(source.name).as_posix(),
-                "outputs": [],
-                **found,
-                "notes": [note.to_json() for note in notes],
-            }
-            tally.finish(source, files[source])
+    def take(work: Work, item: Input, tell: Report) -> None:
+        notes: list[Message] = []
 
-    with ThreadPoolExecutor(len(workers)) as pool:
-        others = [pool.submit(take_files, work) for work in workers[1:]]
+        def listen(event: Event) -> None:
+            if isinstance(event, Notice):
+                notes.append(event.message)
+            elif isinstance(event, Progress):
+                tell(tally.progress(item, event))
+
+        listen(Progress(stage, 0, 1))
         try:
-            take_files(workers[0])
-            for other in others:
-                other.result()
-        finally:
-            tally.is_stopped = True
-    return [files[source] for source in items]
+            found = work(item, listen)
+        except Exception as error:
+            found, notes = {"status": "failed"}, [explain(error)]
+        files[item] = {
+            "source": str(item.known_as),
+            "name": Path(item.name).with_name(item.path.name).as_posix(),
+            "outputs": [],
+            **found,
+            "notes": [note.to_json() for note in notes],
+        }
+        tally.finish(item, took_work=found["status"] not in ("failed", "skipped"))
+        tell(Outcome(files[item]))
+
+    share_out(inputs, [partial(take, work) for work in workers], report)
+    return [files[item] for item in inputs]
 
 
 def with_worded_notes(files: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -153,48 +152,23 @@ class _Tally:
     It counts bytes, and leaves out the files that took no work, so that the time left is fair.
     """
 
-    def __init__(self, sources: list[Path], stage: str, report: Report) -> None:
-        self.is_stopped = False
-        self._stage, self._report, self._lock = stage, report, threading.RLock()
-        self._sizes = {path: path.stat().st_size + 1 if path.is_file() else 1 for path in sources}
+    def __init__(self, inputs: Sequence[Input], stage: str) -> None:
+        self._stage, self._lock = stage, threading.Lock()
+        self._sizes = {i: i.path.stat().st_size + 1 if i.path.is_file() else 1 for i in inputs}
+        self._numbers = {item: number for number, item in enumerate(inputs, start=1)}
         self._total, self._behind = sum(self._sizes.values()), 0
-        self._under_way: dict[Path, float] = {}
-        self._label = ""
+        self._under_way: dict[Input, float] = {}
 
-    def next_of(self, waiting: deque[Path]) -> Path | None:
+    def progress(self, item: Input, own: Progress) -> Progress:
         with self._lock:
-            if not waiting:
-                return None
-            source, count = waiting.popleft(), len(self._sizes)
-            self._label = f"{count - len(waiting)}/{count} {source.name}"
-            self.hear(source, [], Progress(self._stage, 0, 1))
-            return source
+            if own.stage == self._stage and own.total:
+                self._under_way[item] = self._sizes[item] * own.done / own.total
+            label = f"{self._numbers[item]}/{len(self._numbers)} {item.path.name}"
+            done = self._behind + sum(self._under_way.values())
+            return Progress(self._stage, done, self._total, label)
 
-    def hear(self, source: Path, notes: list[Message], event: Event) -> None:
-        if isinstance(event, Notice):
-            notes.append(event.message)
-        elif isinstance(event, Progress):
-            with self._lock:
-                if event.stage == self._stage and event.total:
-                    self._under_way[source] = self._sizes[source] * event.done / event.total
-                done = self._behind + sum(self._under_way.values())
-                self._tell(Progress(self._stage, done, self._total, self._label))
-
-    def finish(self, source: Path, file: dict[str, Any]) -> None:
+    def finish(self, item: Input, took_work: bool) -> None:
         with self._lock:
-            del self._under_way[source]
-            if file["status"] in ("failed", "skipped"):
-                self._total -= self._sizes[source]
-            else:
-                self._behind += self._sizes[source]
-            self._tell(Outcome(file))
-
-    def _tell(self, event: Event) -> None:
-        """A callback raises Stopped only once, but every worker has to hear it."""
-        if self.is_stopped:
-            raise Stopped
-        try:
-            self._report(event)
-        except Stopped:
-            self.is_stopped = True
-            raise
+            del self._under_way[item]
+            self._behind += self._sizes[item] * took_work
+            self._total -= self._sizes[item] * (not took_work)

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Spool
 from rvc.core.files import atomic_write
-from rvc.i18n import t
 
 _COLUMNS = 900
 _ROW_HZ = np.geomspace(60, 8000, 220)
@@ -19,21 +18,21 @@ _RANGE_DB = 70
 def draw_comparison(
     path: Path, before: Spool, after: Spool, before_f0_hz: np.ndarray, after_f0_hz: np.ndarray
 ) -> None:
+    """It holds no words, so that one picture serves every language and needs no font for any."""
     figure = Figure(figsize=(8, 3.6), dpi=110, layout="constrained")
     panels = figure.subplots(2, sharex=True)
-    rows = ((t("Before"), before, before_f0_hz), (t("After"), after, after_f0_hz))
-    for axes, (title, audio, f0_hz) in zip(panels, rows, strict=True):
+    rows = ((before, before_f0_hz), (after, after_f0_hz))
+    for axes, (audio, f0_hz) in zip(panels, rows, strict=True):
         levels = _spectrogram_db(audio)
         extent = (0, audio.seconds, np.log2(_ROW_HZ[0]), np.log2(_ROW_HZ[-1]))
         limits = {"vmin": levels.max() - _RANGE_DB, "vmax": levels.max()}
         axes.imshow(levels, "magma", origin="lower", aspect="auto", extent=extent, **limits)
         frames = np.arange(0, len(f0_hz), len(f0_hz) // (4 * _COLUMNS) + 1)
         octaves = np.log2(np.where(f0_hz[frames] > 0, f0_hz[frames], np.nan))
-        axes.plot(frames / 100, octaves, color="#35e0ff", linewidth=1.6, label=t("Pitch"))
+        axes.plot(frames / 100, octaves, color="#35e0ff", linewidth=1.6)
         axes.set_yticks(np.log2([100, 400, 1600, 6400]), ["100", "400", "1600", "6400"])
-        axes.set(ylabel=f"{title} (Hz)", xlim=extent[:2], ylim=extent[2:])
-    panels[0].legend(loc="upper right")
-    panels[1].set_xlabel(t("Seconds"))
+        axes.set(ylabel="Hz", xlim=extent[:2], ylim=extent[2:])
+    panels[1].xaxis.set_major_formatter("{x:g} s")
     with atomic_write(path) as file:
         figure.savefig(file, format="png")
 

@@ -2,13 +2,21 @@
 
 import argparse
 
-from rvc.cli.commands.infer import add_conversion_flags, add_voice_flag
 from rvc.cli.commands.uvr import add_steps_flag
 from rvc.cli.console import Console
-from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
+from rvc.cli.flags import (
+    Commands,
+    absolute,
+    add_command,
+    add_conversion_flags,
+    add_settings,
+    add_voice_flag,
+    given,
+)
 from rvc.core.settings import ConversionSettings
 from rvc.core.voice_settings import with_saved
 from rvc.core.workspace import Workspace
+from rvc.i18n import mark
 from rvc.uvr5.settings import SeparationSettings
 from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
 
@@ -17,7 +25,7 @@ ORDER = 15
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "cover", "Make a cover of a song or a music video.", run)
-    parser.epilog = "Automatic pitch is on, and moves by octaves. --semitones changes the key."
+    parser.epilog = mark("Automatic pitch moves by octaves. --semitones changes the key.")
     add_voice_flag(parser)
     parser.add_argument("-i", "--input", dest="song", required=True, type=absolute, metavar="SONG")
     parser.add_argument(

@@ -2,9 +2,8 @@
 
 import argparse
 
-from rvc.cli.commands.infer import add_voice_flag
 from rvc.cli.console import Console
-from rvc.cli.flags import Commands, absolute, add_command, given
+from rvc.cli.flags import Commands, absolute, add_command, add_voice_flag, given
 from rvc.core.workspace import Workspace
 from rvc.workflows.export_onnx import ExportOnnx
 

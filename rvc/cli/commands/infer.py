@@ -4,9 +4,18 @@ import argparse
 from typing import Any
 
 from rvc.cli.console import Console
-from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
+from rvc.cli.flags import (
+    Commands,
+    absolute,
+    add_command,
+    add_conversion_flags,
+    add_settings,
+    add_voice_flag,
+    given,
+)
 from rvc.cli.many_files import run_many
-from rvc.core.audio.encode import FORMATS
+from rvc.core.audio.encode import FORMATS, is_video
+from rvc.core.audio.folders import is_archive
 from rvc.core.errors import SettingsError
 from rvc.core.settings import ConversionSettings, output_rate_or_own
 from rvc.core.voice_settings import with_saved
@@ -33,30 +42,17 @@ ORIGINAL_FLAGS = {
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "infer", "Convert a recording, or a folder of them.", run)
-    add_voice_flag(parser)
+    add_voice_flag(parser, "--modelPath")
     parser.add_argument(
         "-i", "--input", "--inputPath", required=True, nargs="+", type=absolute, metavar="PATH",
-        help="audio or video files, or a folder",
+        help="audio or video files, a folder or a zip",
     )  # fmt: skip
     parser.add_argument(
         "-o", "--output", "--outputPath", required=True, metavar="PATH",
         help="a file, or a folder for several results",
     )  # fmt: skip
     add_settings(parser, ConvertBatch, ["format", "device", "skip_done"])
-    add_conversion_flags(parser)
-
-
-def add_voice_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-m", "--voice", "--modelPath", required=True,
-        help="a name from rvc voice list, such as demo, or a file",
-    )  # fmt: skip
-
-
-def add_conversion_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("conversion")
-    bare_values, actions = {"auto_pitch": "auto"}, {"output_rate": _OutputRate}
-    add_settings(group, ConversionSettings, None, ORIGINAL_FLAGS, bare_values, actions)
+    add_conversion_flags(parser, ORIGINAL_FLAGS, {"output_rate": _OutputRate})
 
 
 class _OutputRate(argparse.Action):
@@ -77,16 +73,16 @@ def run(options: argparse.Namespace, console: Console) -> int:
     task = given(options, ConvertBatch)
     task |= {"output": output, "settings": ConversionSettings.of(**chosen)}
     first, *others = options.input
-    if others or first.is_dir():
-        if output.suffix.lower()[1:] in FORMATS and not output.is_dir():
+    if others or first.is_dir() or is_archive(first):
+        if (output.suffix.lower()[1:] in FORMATS or is_video(output)) and not output.is_dir():
             raise SettingsError(
                 "Several recordings cannot go into the one file {name}. Give a folder.",
                 name=output.name,
             )
         return run_many(ConvertBatch.of(sources=options.input, **task), workspace, console)
-    task.pop("skip_done", None)
     if output.is_dir() or options.output.endswith(("/", "\\")):
         task["output"] = output / f"{first.stem}.{task.get('format', 'wav')}"
+        task["auto_named"] = True
     elif not output.suffix:  # The original writes WAV under any name.
         task.setdefault("format", "wav")
     result = ConvertFile.of(source=first, **task).run(workspace, console.report)

@@ -1,7 +1,8 @@
 """`rvc models`: which base models are here, and fetching them ahead of need."""
 
 import argparse
-from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from rvc.cli.console import Console
@@ -10,6 +11,8 @@ from rvc.core.assets import Asset
 from rvc.core.base_models import ESSENTIAL, EVERY
 from rvc.core.errors import ModelUnavailableError, SettingsError
 from rvc.core.workspace import Workspace
+from rvc.uvr5.catalogue import Model, choose_model, list_models
+from rvc.uvr5.settings import REMOVED
 
 ORDER = 90
 
@@ -24,38 +27,54 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> int:
     workspace = Workspace.locate(options.workspace)
-    for name in options.download or ():
-        if name not in EVERY:
-            raise SettingsError(
-                "There is no model called {name}. rvc models --all lists them.", name=name
-            )
-    assets = [EVERY[name] for name in options.download or ()] or list(ESSENTIAL)
-    failed = False
-    for asset in () if options.download is None else assets:
+    separators = {model.name: model for model in list_models(workspace).values()}
+    models = {name: (asset,) for name, asset in EVERY.items()} | {
+        name: tuple(replace(file, purpose=f"Separation: {model.purpose}") for file in model.files)
+        for name, model in separators.items()
+        if not isinstance(model.files, Path)
+    }
+    for name in set(options.download or ()) - models.keys():
+        raise SettingsError(
+            "There is no model called {name}. rvc models --all lists them.", name=name
+        )
+    names, failed = options.download or [asset.name for asset in ESSENTIAL], False
+    for name in () if options.download is None else names:
         try:
-            asset.fetch(workspace, console.report)
+            for asset in models[name]:
+                asset.fetch(workspace, console.report)
         except ModelUnavailableError as error:
             console.say(console.t("Error: {cause}", cause=error.message))
             failed = True
-    states = model_states(EVERY.values() if options.all else assets, workspace)
+    if options.all:
+        names = list(models)
+    elif options.download is None:  # those that would be used, and any others that are here
+        names += [choose_model(purpose, workspace).name for purpose in REMOVED]
+        names += [name for name, model in separators.items() if model.is_here(workspace)]
+    states = [
+        _state(models[name], workspace) if name in models else _own_state(separators[name])
+        for name in dict.fromkeys(names)
+    ]
     console.result({"models": states}, "\n".join(map(_describe, states)))
     return int(failed)
 
 
-def model_states(assets: Iterable[Asset], workspace: Workspace) -> list[dict[str, Any]]:
+def _state(assets: tuple[Asset, ...], workspace: Workspace) -> dict[str, Any]:
     from rvc.core.downloads import hub_url
 
-    return [
-        {
-            "name": asset.name,
-            "purpose": asset.purpose,
-            "present": bool(found := asset.find(workspace)),
-            "path": found or workspace.assets / asset.path,
-            "megabytes": asset.megabytes,
-            "urls": [hub_url(asset.repo, file) for file in asset.files],
-        }
-        for asset in assets
-    ]
+    first = assets[0]
+    return {
+        "name": first.name,
+        "purpose": first.purpose,
+        "present": all(asset.find(workspace) for asset in assets),
+        "path": first.find(workspace) or workspace.assets / first.path,
+        "megabytes": first.megabytes,
+        "urls": [hub_url(asset.repo, file) for asset in assets for file in asset.files],
+    }
+
+
+def _own_state(model: Model) -> dict[str, Any]:
+    facts = {"name": model.name, "purpose": f"Separation: {model.purpose}", "present": True}
+    return facts | {"path": model.files, "megabytes": model.megabytes, "urls": []}
 
 
 def _describe(state: dict[str, Any]) -> str:

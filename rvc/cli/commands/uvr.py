@@ -4,6 +4,7 @@ import argparse
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
+from rvc.cli.help import show_default
 from rvc.cli.many_files import run_many
 from rvc.cli.serving import add_server_flags, server_settings
 from rvc.core.errors import SettingsError
@@ -20,7 +21,7 @@ def register(commands: Commands) -> None:
     add_steps_flag(parser, "-m", "--model", "--modelName")
     parser.add_argument(
         "-i", "--input", "--inputPath", nargs="+", type=absolute, metavar="PATH",
-        help="audio or video files, or a folder",
+        help="audio or video files, a folder or a zip",
     )  # fmt: skip
     parser.add_argument(
         "-o", "--output", "--outputPath", type=absolute, metavar="DIR",
@@ -29,7 +30,7 @@ def register(commands: Commands) -> None:
     for stem in ("vocal", "instrumental"):
         parser.add_argument(
             f"--{stem}-folder", type=absolute, metavar="DIR", default=argparse.SUPPRESS,
-            help=f"another place for the {stem} folder",
+            help="another place for that folder",
         )  # fmt: skip
     add_settings(parser, Separate, ["format", "device"], {"format": ["-f"]})
     parser.add_argument("--list", action="store_true", help="show the models")
@@ -38,11 +39,12 @@ def register(commands: Commands) -> None:
 
 
 def add_steps_flag(parser: argparse.ArgumentParser, *flags: str) -> None:
-    parser.add_argument(
+    action = parser.add_argument(
         *flags, dest="steps", nargs="+", action="extend", metavar="MODEL",
         default=argparse.SUPPRESS,
-        help=f"{SeparationSettings.model_fields['steps'].description} (default: vocals)",
+        help=SeparationSettings.model_fields["steps"].description,
     )  # fmt: skip
+    show_default(action, "vocals")
     add_settings(parser, SeparationSettings, ["half", "aggressiveness"])
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import VoiceError, explain
 from rvc.core.files import StrPath, numbered_names
+from rvc.core.outputs import keep_earlier
 from rvc.infer.classic.voice_file import STANDARD_ENCODER
 from rvc.infer.loading import load_voice
 from rvc.infer.runtime import Runtime
@@ -98,7 +99,10 @@ class VC:
             names = (f"{name}.{output_format}" for name in numbered_names(source.name))
             written.add(name := next(name for name in names if name not in written))
             try:
-                self._convert(source, values, hubert_path).save(folder / name)
+                result = self._convert(source, values, hubert_path)
+                if (folder / name).is_file():  # The original's callers count on this very name.
+                    keep_earlier(folder / name)
+                result.save(folder / name)
                 lines.append(f"{source.name}->Success")
             except Exception as error:
                 lines.append(f"{source.name}->{explain(error)}")

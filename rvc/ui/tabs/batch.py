@@ -1,6 +1,5 @@
 """The Batch tab: a folder or many uploads, through one voice."""
 
-import hashlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,8 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.files import safe_name
+from rvc.core.outputs import Identity
+from rvc.core.voice_library import find_voice
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.conversion_form import ConversionForm
@@ -16,6 +17,7 @@ from rvc.ui.job_panel import JobPanel
 from rvc.ui.many_files import SourcesInput, results_table
 from rvc.ui.studio import Studio
 from rvc.workflows.batch import ConvertBatch
+from rvc.workflows.batch_lines import Batches
 
 ORDER = 20
 
@@ -45,15 +47,18 @@ def build(studio: Studio) -> None:
 
     def make_task(values: Inputs) -> ConvertBatch:
         chosen = sources.paths(values)
-        # Another choice of files gets another folder, even if their names are the same.
-        tag = hashlib.sha256(ascii(chosen).encode()).hexdigest()[:4]
-        name = f"{safe_name(f'{chosen[0].stem} - {values[voice]}')} {tag}"
-        home = studio.workspace.output / "batch"
+        home, ending = studio.workspace.output / "batch", f" - {values[voice]}"
+        folder = home / safe_name(chosen[0].stem + ending)
+        if chosen[0].is_file():  # It may be a line of an earlier batch, and then lands there.
+            identity = Identity.of(find_voice(values[voice] or "", studio.workspace))
+            line = [Identity.of(chosen[0])]
+            earlier = (each for each in home.glob("*/") if Batches(each).find(identity, line))
+            folder = next(earlier, folder)
         return ConvertBatch.of(
             voice=values[voice] or "",
             sources=chosen,
-            output=studio.path(values[target]) if values[target].strip() else home / name,
-            archive=home / f"{name}.zip",
+            output=studio.path(values[target]) if values[target].strip() else folder,
+            archive=home / f"{folder.name}.zip",
             **options.values(values),
             **form.task_values(values),
         )

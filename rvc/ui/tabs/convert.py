@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import reserve_path, safe_name
+from rvc.core.files import safe_name
 from rvc.core.voice_library import EXAMPLE_CLIP
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
@@ -47,28 +47,29 @@ def build(studio: Studio) -> None:
                 label=t("After"), interactive=False, buttons=[], elem_id="convert-result"
             )
             download = gr.DownloadButton(t("Download"), visible=False, elem_id="convert-download")
-            picture = gr.Image(
-                show_label=False, interactive=False, buttons=[], visible=False, elem_id="picture"
-            )
+            with gr.Column(visible=False) as comparison:
+                gr.HTML(paragraph(t("Above: before. Below: after. The blue line is the pitch.")))
+                picture = gr.Image(
+                    show_label=False, interactive=False, buttons=[], elem_id="picture"
+                )
 
     def make_task(values: Inputs) -> ConvertFile:
         if not values[source]:
             raise SettingsError("Add a recording first: drop one in, record, or use the example.")
         chosen, recording = form.task_values(values), Path(values[source])
         name = safe_name(f"{recording.stem} - {values[voice]}")
-        folder = studio.workspace.output / "converted"
-        output = reserve_path(folder / f"{name}.{chosen['format']}")
         return ConvertFile.of(
             voice=values[voice] or "",
             source=recording,
-            output=output,
-            picture=folder / "pictures" / f"{output.name}.png",
+            output=studio.workspace.output / "converted" / f"{name}.{chosen['format']}",
+            auto_named=True,
+            draws_picture=True,
             **chosen,
         )
 
     form.follow(studio, "convert", voice)
     panel.start_on(button.click, make_task, {voice, source, *form.components})
-    panel.show(_results, [after, download, picture])
+    panel.show(_results, [after, download, comparison, picture])
 
 
 def _summary(status: JobStatus) -> str:
@@ -79,7 +80,11 @@ def _summary(status: JobStatus) -> str:
 
 
 def _results(status: JobStatus) -> list[Any]:
-    output, picture = status.settings["output"], status.settings["picture"]
-    if status.state != "done" or not (Path(output).exists() and Path(picture).exists()):
-        return [None, gr.update(visible=False), gr.update(visible=False)]
-    return [output, gr.update(value=output, visible=True), gr.update(value=picture, visible=True)]
+    output, picture = status.result.get("outputs", [""])[0], status.result.get("picture", "")
+    is_there, is_drawn = Path(output).is_file(), Path(picture).is_file()
+    return [
+        output if is_there else None,
+        gr.update(value=output if is_there else None, visible=is_there),
+        gr.update(visible=is_drawn),
+        picture if is_drawn else None,
+    ]

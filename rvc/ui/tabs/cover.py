@@ -5,15 +5,16 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.audio.encode import VIDEO_SUFFIXES
+from rvc.core.audio.encode import is_video, video_suffix
 from rvc.core.audio.media import probe
 from rvc.core.errors import SettingsError
-from rvc.core.files import reserve_path, safe_name
+from rvc.core.files import safe_name
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.conversion_form import ConversionForm
 from rvc.ui.forms import Form, Inputs
 from rvc.ui.job_panel import JobPanel
+from rvc.ui.markup import paragraph
 from rvc.ui.separation_form import SeparationForm
 from rvc.ui.stem_players import StemPlayers
 from rvc.ui.studio import Studio
@@ -50,6 +51,7 @@ def build(studio: Studio) -> None:
             video = gr.Video(label=t("Cover"), interactive=False, buttons=[], visible=False)
             download = gr.DownloadButton(t("Download"), visible=False, elem_id="cover-download")
             with gr.Accordion(t("Stems"), open=False, visible=False) as stems:
+                gr.HTML(paragraph(t("The new vocal and the music add up to the cover.")))
                 players = StemPlayers("cover")
 
     def songs(values: Inputs) -> list[Path]:
@@ -59,15 +61,15 @@ def build(studio: Studio) -> None:
 
     def make_task(values: Inputs) -> MakeCover:
         (source,), chosen = songs(values), form.task_values(values)
-        suffix = f".{chosen['format']}"
-        if probe(source).has_video:
-            suffix = source.suffix.lower() if source.suffix.lower() in VIDEO_SUFFIXES else ".mkv"
+        suffix = video_suffix(source) if probe(source).has_video else f".{chosen['format']}"
         name = safe_name(f"{source.stem} - {values[voice]}")
-        output = reserve_path(studio.workspace.output / "covers" / f"{name}{suffix}")
+        output = studio.workspace.output / "covers" / f"{name}{suffix}"
         return MakeCover.of(
             voice=values[voice] or "",
             song=source,
             output=output,
+            auto_named=True,
+            for_browser=True,
             stems=output.parent / "stems",
             separation=separation.settings(values),
             mix=MixSettings.of(**mix.values(values)),
@@ -75,14 +77,12 @@ def build(studio: Studio) -> None:
         )
 
     def results(status: JobStatus) -> list[Any]:
-        output = Path(status.settings["output"])
-        ready = status.state == "done" and output.is_file()
-        is_video = ready and output.suffix in VIDEO_SUFFIXES
-        # Gradio would encode again whatever a browser cannot play.
-        plays = is_video and output.suffix in (".mp4", ".webm")
+        output = Path(status.result.get("outputs", [""])[0])
+        ready, playable = output.is_file(), Path(status.result.get("playable", ""))
+        shown, is_film = str(playable) if playable.is_file() else None, is_video(playable)
         return [
-            gr.update(value=str(output) if ready and not is_video else None, visible=not is_video),
-            gr.update(value=str(output) if plays else None, visible=plays),
+            gr.update(value=None if is_film else shown, visible=not is_film),
+            gr.update(value=shown if is_film else None, visible=is_film),
             gr.update(value=str(output) if ready else None, visible=ready),
             gr.update(visible=ready),
             *players.showing(status.result.get("stems", {})),
@@ -93,11 +93,11 @@ def build(studio: Studio) -> None:
     studio.remember("cover", mix.controls | separation.controls)
     panel.start_on(button.click, make_task, inputs)
     panel.show(results, [audio, video, download, stems, *players.components])
-    separation.show_estimate(songs, {song}, form.task.controls["device"])
+    separation.show_estimate(songs, {song}, form.task.controls["device"], button)
 
 
 def _summary(status: JobStatus) -> str:
     return t(
         "Done. Saved as {path}. Another voice, key or level will not separate this song again.",
-        path=status.settings["output"],
+        path=status.result["outputs"][0],
     )

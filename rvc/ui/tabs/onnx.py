@@ -5,7 +5,7 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.files import reserve_path
+from rvc.core.errors import SettingsError
 from rvc.core.voice_library import find_voice
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
@@ -13,8 +13,7 @@ from rvc.ui.forms import Inputs
 from rvc.ui.job_panel import JobPanel
 from rvc.ui.markup import paragraph
 from rvc.ui.studio import Studio, voice_news
-from rvc.workflows.export_onnx import ExportOnnx
-from rvc.workflows.voice_tools import check_is_rvc
+from rvc.workflows.export_onnx import ExportOnnx, can_export
 
 ORDER = 90
 
@@ -28,7 +27,7 @@ def build(studio: Studio) -> None:
                 "or downloaded."
             )
             gr.HTML(paragraph(purpose))
-            voice = studio.voice_picker(elem_id="onnx-voice")
+            voice = studio.voice_picker(only=can_export, elem_id="onnx-voice")
             with_base = gr.Checkbox(
                 label=t("Export the encoder and RMVPE too"),
                 info=t("Only for a player that asks for them. They take about 750 MB."),
@@ -41,10 +40,13 @@ def build(studio: Studio) -> None:
 
     def make_task(values: Inputs) -> ExportOnnx:
         workspace = studio.workspace
-        check_is_rvc(path := find_voice(values[voice] or "", workspace))
+        if not values[voice]:
+            raise SettingsError("Train or download an RVC voice first.")
+        path = find_voice(values[voice], workspace)
         return ExportOnnx.of(
             voice=values[voice],
-            output=reserve_path(workspace.weights / f"{path.stem}-onnx.onnx"),
+            output=workspace.weights / f"{path.stem}-onnx.onnx",
+            auto_named=True,
             base_models=workspace.output / "onnx" if values[with_base] else None,
         )
 
@@ -62,5 +64,5 @@ def _summary(status: JobStatus) -> str:
         "Exported, and checked: it matches the original to {snr:.0f} dB. To use it here, choose "
         "{name} as the voice.",
         snr=status.result["snr_db"],
-        name=Path(status.settings["output"]).stem,
+        name=Path(status.result["outputs"][0]).stem,
     )

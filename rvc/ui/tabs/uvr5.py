@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from rvc.core.audio.encode import FORMATS
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Form, Inputs
@@ -36,7 +37,9 @@ def build(studio: Studio) -> None:
                     for name, label in labels.items()
                 }
                 form = Form(Separate)
-                form.add_row("format", "device")
+                with gr.Row():
+                    form.add("format", choices=[(t("auto"), ""), *FORMATS], value="")
+                    form.add("device")
                 separation.add_advanced()
         with gr.Column():
             panel = JobPanel(
@@ -96,7 +99,7 @@ def build(studio: Studio) -> None:
         [panel.job_id, picker],
         players.components,
     )
-    separation.show_estimate(sources.paths, sources.components, form.controls["device"])
+    separation.show_estimate(sources.paths, sources.components, form.controls["device"], button)
     studio.when_built(
         lambda: onward.click(
             hand_to_slicer, panel.job_id, [*studio.shared["slicer-sources"], studio.tabs]
