@@ -16,10 +16,10 @@ from pydantic import BaseModel
 
 from rvc.api.errors import ApiError
 from rvc.core.audio.decode import lasts_longer
-from rvc.core.audio.folders import find_recordings
+from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
 from rvc.core.confinement import allowed_throughout
 from rvc.core.errors import AudioError
-from rvc.core.files import free_path, safe_name, typed_path
+from rvc.core.files import free_path, safe_name, scratch_folder, typed_path
 from rvc.core.server_settings import ServerSettings
 from rvc.core.task import Task
 from rvc.i18n import message
@@ -54,11 +54,22 @@ class Order:
     def recording(self, source: Source) -> Path:
         return self._within_limit(self.file(source))
 
-    def check_dataset(self, path: Path) -> None:
-        with suppress(AudioError):  # Training names what it cannot read.
-            for file in find_recordings(allowed_throughout(path)) if path.is_dir() else [path]:
-                with suppress(AudioError):
-                    self._within_limit(file)
+    def recordings(self, source: Source) -> Path:
+        """Take a recording, or a folder or zip of them."""
+        path = self.file(source)
+        if is_archive(path):
+            with scratch_folder(self.folder) as scratch:
+                self._all_within_limit(unpack_recordings(path, scratch))
+        elif path.is_dir():
+            self._all_within_limit(allowed_throughout(path))
+        else:
+            self._within_limit(path)
+        return path
+
+    def _all_within_limit(self, folder: Path) -> None:
+        for file in find_recordings(folder):
+            with suppress(AudioError):  # The job names what it cannot read.
+                self._within_limit(file)
 
     def _within_limit(self, path: Path) -> Path:
         if lasts_longer(path, 60 * self._max_minutes):

@@ -80,7 +80,7 @@ def add_voice(form: Annotated[AddForm, MULTIPART], desk: AtDesk) -> Response:
         task: Task
         if form.recordings:
             new_voice_path(name := checked_name(form.name), ".safetensors", desk.workspace)
-            task = CloneVoice.of(name=name, recordings=list(map(order.recording, form.recordings)))
+            task = CloneVoice.of(name=name, recordings=list(map(order.recordings, form.recordings)))
         elif form.link:
             task = ImportFromHub.of(link=form.link, name=form.name, every=form.every)
         else:

@@ -139,7 +139,7 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
     with desk.order() as order:
         changes |= {name: order.file(str(p)) for name, p in changes.items() if isinstance(p, Path)}
         if dataset := changes.get("dataset"):
-            order.check_dataset(dataset)
+            order.recordings(str(dataset))
         settings = experiment.settings_with(changes)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")
@@ -147,7 +147,7 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
             experiment,
             settings,
             stage="train",
-            uploads=list(map(order.recording, form.recordings)),
+            uploads=list(map(order.recordings, form.recordings)),
             device=",".join(device_names(form.device)),
         )
         return accepted(desk.submit(task, order))

@@ -1,6 +1,7 @@
 """Serving a Gradio page beside the API, in each visitor's language."""
 
 import asyncio
+import logging
 import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -70,7 +71,11 @@ class _Pages:
     @asynccontextmanager
     async def lifespan(self, _: FastAPI) -> AsyncIterator[None]:
         async with self._running:
-            await self._app(ENGLISH)
+            try:
+                await self._app(ENGLISH)
+            except Exception:  # uvicorn would end without a word.
+                logging.getLogger(__name__).exception("Could not build the page")
+                raise
             drop_old_uploads(self._jobs.workspace, self._jobs.newest_first())
             yield
             # Gradio is about to delete these, and a job that waits goes on after a restart.

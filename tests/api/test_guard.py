@@ -18,6 +18,7 @@ from rvc.train.experiment import Experiment
 from rvc.workflows.train_tasks import RunStage
 from rvc.workflows.training import Training
 from tests.support.app import running_app
+from tests.support.archives import zipped
 from tests.support.http import refusal, wav_bytes
 from tests.support.signals import speech, tone, write_wav
 
@@ -140,6 +141,10 @@ def test_a_dataset_is_held_to_the_longest_recording_too(server, client):
     write_wav(server.home.root / "lengthy/a.wav", np.zeros(31 * 8000), 8000)
     answer = client.post("/train", data={"name": "x", "dataset": "lengthy"})
     assert refusal(answer)[:2] == (413, "too_long")
+    packed = {"recordings": ("a.zip", zipped({"a.wav": server.home.root / "lengthy/a.wav"}))}
+    for route in ("/train", "/voices"):
+        answer = client.post(route, data={"name": "x"}, files=packed)
+        assert refusal(answer)[:2] == (413, "too_long")
 
 
 def test_only_an_experiments_own_dataset_may_lie_outside(workspace, tmp_path, monkeypatch):
