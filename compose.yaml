@@ -1,6 +1,8 @@
 # docker compose up cpu, or docker compose up cuda
 x-studio: &studio
   init: true
+  # A training saves before the container ends, which can take minutes.
+  stop_grace_period: 10m
   ports:
     - "127.0.0.1:7865:7865"
   environment:

@@ -18,6 +18,7 @@ AUDIO_16K_FOLDER = "1_16k_wavs"
 COARSE_PITCH_FOLDER = "2a_f0"
 PITCH_FOLDER = "2b-f0nsf"
 FEATURE_FOLDERS = "3_feature*"
+ADOPTED = f"{AUDIO_FOLDER}/"
 
 SHORTEST_CLIP_FRAMES = 50
 LONGEST_CLIP_FRAMES = 900
@@ -68,11 +69,17 @@ class Measures(BaseModel):
 class Source(BaseModel):
     """One file of the dataset."""
 
-    stamp: tuple[int, int] = (0, 0)  # size and time of change
+    file_digest: str = ""
+    stamp: tuple[int, int] = (0, 0)  # size and time of change, which is all that older records have
     speaker: int = 0
     clips: dict[str, int] = {}  # name to frames
     measures: Measures | None = None
     skipped: dict[str, Any] | None = None  # the reason, as a Message
+
+    @property
+    def is_adopted(self) -> bool:
+        """A clip of the RVC WebUI, which no recording can give again."""
+        return bool(self.clips) and not self.measures
 
 
 class Manifest(Record):
@@ -103,6 +110,15 @@ class Manifest(Record):
             for name, source in sorted(self.sources.items())
             if source.clips and name not in copies
         }
+
+    def contents(self) -> list[str]:
+        """What there is to learn, whatever the files are called and however they were cut."""
+        return sorted(
+            f"{source.measures.digest[:16]} {source.speaker}"
+            if source.measures
+            else ADOPTED + next(iter(source.clips))
+            for source in self.used().values()
+        )
 
 
 def write_wave(path: Path, samples: Samples, rate: int) -> None:

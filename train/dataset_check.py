@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rvc.core.audio.bandwidth import rate_holding
 from rvc.core.events import Notice
+from rvc.core.files import natural_key
 from rvc.core.voice_info import PitchRange
 from rvc.i18n import Message, message
-from rvc.train.clips import Manifest, Measures
-from rvc.train.settings import RateName
+from rvc.train.clips import Manifest, Measures, Source
+from rvc.train.settings import RATES_HZ, RateName
 
 _ENOUGH_MINUTES = 5
 _CLIPPED_SHARE = 1e-4
 _CLEAN_MARGIN_DB = 30
-_TELEPHONE_HZ = 4500
+_TELEPHONE_HZ = 5000
 _SAME_OUTLINE = 0.996
 _SAME_LENGTH_SECONDS = 0.15
 _NAMES_SHOWN = 8
@@ -62,10 +64,9 @@ def check_dataset(manifest: Manifest) -> DatasetCheck:
     if len(manifest.speakers) > 1:
         findings.append(message("Speakers: {names}.", names=numbered(manifest.speakers)))
     rate = None
-    if measured:
-        bandwidth_hz = _typical(measured, "bandwidth_hz")
-        rate = _rate_for(bandwidth_hz)
-        findings += _findings(measured, bandwidth_hz, rate)
+    if bandwidth_hz := typical_bandwidth_hz(manifest):
+        rate = rate_for(bandwidth_hz)
+        findings += _findings(used, bandwidth_hz, rate)
     warnings = list(_warnings(measured))
     if minutes < _ENOUGH_MINUTES:
         warnings.insert(
@@ -78,37 +79,44 @@ def check_dataset(manifest: Manifest) -> DatasetCheck:
     }
     for name, original in manifest.copies().items():
         skipped[name] = message("It is a duplicate of {name}.", name=original)
-    return DatasetCheck(
-        minutes, len(frames), rate, findings, warnings, dict(sorted(skipped.items()))
-    )
+    in_order = {name: skipped[name] for name in sorted(skipped, key=natural_key)}
+    return DatasetCheck(minutes, len(frames), rate, findings, warnings, in_order)
 
 
 def numbered(speakers: list[str]) -> str:
     return ", ".join(f"{number} {name}" for number, name in enumerate(speakers))
 
 
-def _rate_for(bandwidth_hz: float) -> RateName:
-    return "32k" if bandwidth_hz <= 16_500 else "40k" if bandwidth_hz <= 20_500 else "48k"
+def rate_for(bandwidth_hz: float) -> RateName:
+    names = {rate_hz: name for name, rate_hz in RATES_HZ.items()}
+    return names[rate_holding(bandwidth_hz, list(names))]
 
 
-def _typical(measured: dict[str, Measures], field: str) -> float:
-    """The median over time, so that a long recording counts for more than a short one."""
-    values = [getattr(each, field) for each in measured.values()]
-    seconds = [each.seconds for each in measured.values()]
-    return float(np.quantile(values, 0.5, weights=seconds, method="inverted_cdf"))
+def typical_bandwidth_hz(manifest: Manifest) -> float | None:
+    used = manifest.used()
+    return _typical(used, "bandwidth_hz") if any(each.measures for each in used.values()) else None
 
 
-def _findings(measured: dict[str, Measures], bandwidth_hz: float, rate: str) -> Iterator[Message]:
+def _typical(used: dict[str, Source], field: str) -> float:
+    """The median over the usable sound, so that neither pauses nor a few odd files decide."""
+    measured = [source for source in used.values() if source.measures]
+    values = [getattr(source.measures, field) for source in measured]
+    frames = [sum(source.clips.values()) for source in measured]
+    return float(np.quantile(values, 0.5, weights=frames, method="inverted_cdf"))
+
+
+def _findings(used: dict[str, Source], bandwidth_hz: float, rate: str) -> Iterator[Message]:
+    measured = {name: source.measures for name, source in used.items() if source.measures}
     yield message(
         "The sound reaches up to {khz} kHz, so an RVC voice should have the sample rate {rate}.",
         khz=f"{bandwidth_hz / 1000:.1f}",
         rate=rate,
     )
-    noise_db = _typical(measured, "noise_db")
+    noise_db = _typical(used, "noise_db")
     yield message(
         "The noise floor is at {noise} dB, {margin} dB below the voice.",
         noise=round(noise_db),
-        margin=round(_typical(measured, "voice_db") - noise_db),
+        margin=round(_typical(used, "voice_db") - noise_db),
     )
     if pitch := PitchRange.of(np.concatenate([each.pitch_hz for each in measured.values()])):
         yield message(

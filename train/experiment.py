@@ -13,15 +13,17 @@ from pydantic import Field
 
 from rvc.core.errors import BusyError, SettingsError
 from rvc.core.fields import describe
-from rvc.core.files import at_home, checked_name
+from rvc.core.files import at_home, checked_name, natural_key
 from rvc.core.workspace import Workspace
 from rvc.i18n import Message
 from rvc.train import webui_folder
+from rvc.train.choices import implies_rvc, suited_kind
 from rvc.train.clips import Clip, Manifest
 from rvc.train.errors import TrainingError
 from rvc.train.kinds import KINDS, Kind, usual_settings
 from rvc.train.records import Record
-from rvc.train.settings import FIXED_BY_TRAINING, TrainingSettings
+from rvc.train.relocation import relocated
+from rvc.train.settings import FIXED_BY_TRAINING, USUAL_RATE, RateName, TrainingSettings
 
 _MEMORY_FILE = "experiment.json"
 _SILENCE_FRAMES = 300
@@ -29,11 +31,17 @@ _PRETRAINED = ("pretrained_generator", "pretrained_discriminator")
 
 
 class Memory(Record):
-    settings: TrainingSettings = TrainingSettings()
+    settings: TrainingSettings = TrainingSettings(kind="rvc")  # as they were asked for
+    is_kind_automatic: bool = False
+    automatic_rate: RateName = USUAL_RATE  # what a sample rate of auto came to
+    workspace: str | None = None  # where it was when the settings were written
     pitch_method: str | None = None  # behind the tracks on disk; never auto
     encoder: str | None = None  # behind the features on disk
+    encoder_digest: str | None = None  # of that encoder's weights
     fills_unvoiced: bool = False
     held_out: list[str] = Field(default_factory=list)
+    learnt: list[str] | None = None  # the dataset's contents at the latest save
+    generation: int = 0  # how often those have changed under the same weights
     index_name: str | None = None
     index_digest: str | None = None
 
@@ -54,11 +62,29 @@ class Experiment:
         if memory is None and webui_folder.is_one(self.folder):
             settings = webui_folder.read_settings(self.folder)
             memory = Memory(settings=settings, encoder=settings.encoder)
-        self.memory = memory or Memory()
+        self.is_new = memory is None
+        memory = memory or Memory()
+        paths = {
+            key: relocated(path, memory.workspace, self.uploads, self.workspace)
+            for key, path in memory.settings
+            if isinstance(path, Path)
+        }
+        self._hold(memory.model_copy(update={"settings": memory.settings.changed(**paths)}))
+
+    def _hold(self, memory: Memory) -> None:
+        """`settings` are those in force, with a real sample rate in place of auto."""
+        asked = memory.settings
+        rate = memory.automatic_rate if asked.sample_rate == "auto" else asked.sample_rate
+        facts = {"automatic_rate": rate, "workspace": str(self.workspace.root)}
+        self.memory, self.settings = (
+            memory.model_copy(update=facts),
+            asked.changed(sample_rate=rate),
+        )
 
     @property
-    def settings(self) -> TrainingSettings:
-        return self.memory.settings
+    def is_kind_open(self) -> bool:
+        """Nobody has chosen its kind, and nothing has been trained."""
+        return (self.is_new or self.memory.is_kind_automatic) and not self.state_files()
 
     @property
     def kind(self) -> Kind:
@@ -70,7 +96,7 @@ class Experiment:
         return path if self.kind.has_index_file and path.is_file() else None
 
     def remember(self, **changes: Any) -> None:
-        self.memory = self.memory.model_copy(update=changes)
+        self._hold(self.memory.model_copy(update=changes))
         self.memory.write(self.folder / _MEMORY_FILE)
 
     @contextmanager
@@ -93,7 +119,7 @@ class Experiment:
             lock.release()
 
     def settings_with(
-        self, changes: Mapping[str, Any], may_recut: bool = False
+        self, changes: Mapping[str, Any], may_recut: bool = False, device: str = "auto"
     ) -> TrainingSettings:
         """Lay changes over the remembered settings, refusing what contradicts the work done."""
         # Asking for one starting point withdraws the other, which may be remembered.
@@ -101,13 +127,19 @@ class Experiment:
             changes = dict.fromkeys(_PRETRAINED) | dict(changes)
         elif any(changes.get(key) for key in _PRETRAINED):
             changes = {"from_scratch": False, **changes}
-        old, new = self.settings, self.settings.changed(**changes)
-        manifest = self.manifest()
-        if new.kind != old.kind:
-            cut_at = {"sample_rate": old.sample_rate} if manifest else {}
-            new = old.changed(**usual_settings(new.kind) | cut_at | dict(changes))
-        paths = {key: at_home(path).absolute() for key, path in new if isinstance(path, Path)}
-        new = new.changed(**paths)
+        old, changes = self.settings, dict(changes)
+        if changes.get("kind", "auto") == "auto":
+            changes["kind"] = suited_kind(device) if self.is_new else old.kind
+            if self.is_kind_open and implies_rvc(changes):
+                changes["kind"] = "rvc"
+        asked = self.memory.settings.changed(**changes)
+        if asked.kind != old.kind:
+            usual, before = usual_settings(asked.kind), usual_settings(old.kind)
+            unset = {key: usual[key] for key in usual if getattr(old, key) == before[key]}
+            asked = asked.changed(**unset | changes)
+        paths = {key: at_home(path).absolute() for key, path in asked if isinstance(path, Path)}
+        asked, manifest = asked.changed(**paths), self.manifest()
+        new = asked.changed(sample_rate=old.sample_rate) if asked.sample_rate == "auto" else asked
         for key in FIXED_BY_TRAINING if self.state_files() else ():
             if getattr(new, key) != getattr(old, key):
                 raise SettingsError(
@@ -126,10 +158,14 @@ class Experiment:
                 old=manifest.rate_hz // 1000,
                 new=new.sample_rate,
             )
-        return new
+        return asked
 
     def manifest(self) -> Manifest | None:
         return Manifest.read(self.manifest_path)
+
+    def contents(self) -> list[str]:
+        manifest = self.manifest()
+        return manifest.contents() if manifest else []
 
     def clip(self, name: str, frames: int = 0, speaker: int = 0) -> Clip:
         return Clip(self.folder, name, frames, speaker, self.kind.feature_folder(self.settings))
@@ -168,8 +204,9 @@ class Experiment:
 
 def list_experiments(workspace: Workspace) -> list[str]:
     folders = workspace.logs.iterdir() if workspace.logs.is_dir() else ()
-    return sorted(
+    names = (
         folder.name
         for folder in folders
         if (folder / _MEMORY_FILE).is_file() or webui_folder.is_one(folder)
     )
+    return sorted(names, key=natural_key)

@@ -1,17 +1,22 @@
 """Pitch and content features for every clip, spread over the chosen devices."""
 
+import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
-from queue import SimpleQueue
 from typing import cast
 
 import numpy as np
 
+from rvc.core.assets import folder_weights
 from rvc.core.audio.resample import resample
 from rvc.core.audio.spool import Samples
-from rvc.core.base_models import RMVPE
+from rvc.core.base_models import ENCODERS, RMVPE
+from rvc.core.device_pool import share_out
 from rvc.core.devices import release_device_memory, torch_device
 from rvc.core.events import Progress, Report
+from rvc.core.files import digest
 from rvc.core.settings import PitchMethod
 from rvc.core.voice_info import PitchRange
 from rvc.i18n import mark
@@ -20,8 +25,8 @@ from rvc.infer.pitch.track import coarse_pitch, fill_unvoiced
 from rvc.train import clips
 from rvc.train.clips import Clip, read_array, read_wave, write_array, write_wave
 from rvc.train.errors import TrainingError
+from rvc.train.estimate import gigabytes
 from rvc.train.experiment import Experiment
-from rvc.train.parallel import in_parallel
 
 _NEURAL_PITCH_METHODS = ("rmvpe", "fcpe", "crepe")
 
@@ -33,10 +38,12 @@ def extract_features(experiment: Experiment, devices: list[str], report: Report)
     unpitched = [clip for clip in every if not _has_pitch(clip)]
     unencoded = [clip for clip in every if not clip.features_path.is_file()]
     if unpitched or unencoded:
+        _check_room(experiment, unencoded)
         # Leaving each function frees its models, so that training has the whole device.
         _extract_pitch(experiment, unpitched, devices, report)
         _extract_content(experiment, unencoded, devices, report)
         release_device_memory()
+    experiment.remember(encoder_digest=_encoder_digest(experiment))
 
 
 def clips_with_features(experiment: Experiment) -> list[Clip]:
@@ -112,17 +119,10 @@ def _spread(
     store: Callable[[Clip, np.ndarray], None],
     report: Report,
 ) -> None:
-    """Each clip goes to whichever device is free, so a slow card holds up no other."""
-    idle: SimpleQueue[Callable[[Samples], np.ndarray]] = SimpleQueue()
-    for model in models:
-        idle.put(model)
+    finished = count(1)
 
-    def work(clip: Clip) -> None:
-        model = idle.get()
-        try:
-            values = model(read_wave(clip.audio_16k_path))
-        finally:
-            idle.put(model)
+    def work(model: Callable[[Samples], np.ndarray], clip: Clip, tell: Report) -> None:
+        values = model(read_wave(clip.audio_16k_path))
         if not np.isfinite(values).all():
             raise TrainingError(
                 "{name} gave values that are not numbers. Turn mixed precision off, or choose "
@@ -130,10 +130,9 @@ def _spread(
                 name=clip.audio_path,
             )
         store(clip, values)
+        tell(Progress(stage, next(finished), len(pending)))
 
-    with in_parallel(work, pending, max(len(models), 1)) as outcomes:
-        for done, _ in enumerate(outcomes, start=1):
-            report(Progress(stage, done, len(pending)))
+    share_out(pending, [partial(work, model) for model in models], report)
 
 
 def _has_pitch(clip: Clip) -> bool:
@@ -165,9 +164,31 @@ def _forget_outdated(experiment: Experiment) -> None:
     if wanted not in ("auto", memory.pitch_method):
         _delete_arrays(roots, clips.PITCH_FOLDER)
         experiment.remember(pitch_method=None)
-    if (encoder := experiment.kind.encoder(settings)) != memory.encoder:
+    encoder, weights = experiment.kind.encoder(settings), _encoder_digest(experiment)
+    if encoder != memory.encoder or memory.encoder_digest not in (None, weights):
         _delete_arrays(roots, clips.FEATURE_FOLDERS)
-        experiment.remember(encoder=encoder)
+        experiment.remember(encoder=encoder, encoder_digest=None)
+
+
+def _encoder_digest(experiment: Experiment) -> str | None:
+    """Of the encoder's weights. If they are not here, what they made is still good."""
+    place = ENCODERS[experiment.kind.encoder(experiment.settings)].find(experiment.workspace)
+    if place is None:
+        return experiment.memory.encoder_digest
+    return digest(folder_weights(place) or place)
+
+
+def _check_room(experiment: Experiment, pending: list[Clip]) -> None:
+    minutes = sum(clip.frames for clip in pending) / FRAMES_PER_SECOND / 60
+    needed = minutes * experiment.kind.feature_megabytes * 1e6
+    if needed > (free := shutil.disk_usage(experiment.folder).free):
+        raise TrainingError(
+            "The features need {needed} GB, but only {free} GB are free in {path}. Free some "
+            "space first.",
+            needed=gigabytes(needed),
+            free=gigabytes(free),
+            path=experiment.folder,
+        )
 
 
 def _delete_arrays(roots: Sequence[Path], folder: str) -> None:

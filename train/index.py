@@ -26,7 +26,9 @@ def build_index(experiment: Experiment, report: Report) -> Path:
     """Write the index, unless the features are those of the last one."""
     faiss = import_faiss()
     clips, settings = clips_with_features(experiment), experiment.settings
-    identity = [experiment.memory.encoder, clips[0].feature_folder, *(clip.name for clip in clips)]
+    identity = [
+        (clip.feature_folder, clip.name, clip.features_path.stat().st_mtime_ns) for clip in clips
+    ]
     digest = hashlib.sha256(ascii(identity).encode()).hexdigest()
     old = experiment.index_path
     if old and digest == experiment.memory.index_digest:

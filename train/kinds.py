@@ -46,6 +46,9 @@ class Trainer(Protocol):
     def states(self, position: Position) -> dict[str, dict[str, Any]]:
         """Return everything that resuming needs: a checkpoint for each of `Kind.state_files`."""
 
+    def prepare(self, clips: Sequence[Clip]) -> None:
+        """Do the work that a clip needs only once, so that it can be timed apart from a step."""
+
     def step(
         self, clips: Sequence[Clip], position: Position, share_done: float
     ) -> dict[str, float]:
@@ -79,6 +82,7 @@ class Kind:
     feature_folder: Callable[[TrainingSettings], str]  # starts with 3_feature
     curves: Mapping[str, str]  # the scalars that the app draws, and their labels
     usual: Mapping[str, Any] = field(default_factory=dict)  # defaults of its own
+    feature_megabytes: int = 10  # for each minute of sound
     has_index_file: bool = True  # else the voice holds its own frames to retrieve from
     counts_extraction: bool = False  # whether the time limit includes pitch and features
     state_version: int = 1  # the format version of its checkpoints
@@ -109,8 +113,9 @@ KINDS = {
         encoder=lambda _: "wav2vec2",
         feature_folder=lambda _: "3_feature_light",
         curves={"loss/spectrum": mark("Spectrum"), "loss/envelope": mark("Envelope")},
-        # The clock ends its training, and it lowers the rate to what the recordings hold.
-        usual={"minutes": 20, "epochs": 20_000, "sample_rate": "48k"},
+        # The clock ends its training.
+        usual={"minutes": 20, "epochs": 20_000},
+        feature_megabytes=40,
         has_index_file=False,
         counts_extraction=True,
         state_version=2,

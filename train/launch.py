@@ -22,6 +22,7 @@ from rvc.core.events import Event, Notice, Progress, Report
 from rvc.core.processes import ProcessId, end_with, start_module
 from rvc.core.workspace import Workspace
 from rvc.i18n import Message
+from rvc.train import termination
 from rvc.train.errors import TrainingError
 from rvc.train.estimate import Estimate
 from rvc.train.experiment import Experiment
@@ -159,4 +160,6 @@ def _be_member(order: dict[str, Any]) -> None:
 if __name__ == "__main__":
     _order = json.loads(os.environ[_ORDER_VARIABLE])
     end_with(ProcessId(**_order["parent"]))
-    _be_member(_order)
+    # A member that died of the signal would take the others along before they had saved.
+    with termination.deferred(then_end=False):
+        _be_member(_order)

@@ -14,12 +14,13 @@ import torch
 
 from rvc.core.errors import Stopped, is_out_of_memory
 from rvc.core.events import Event, Notice, Progress, Report, notice, silent
-from rvc.train import resume
+from rvc.train import resume, termination
 from rvc.train.batches import choose_held_out, epoch_batches
 from rvc.train.clips import Clip
 from rvc.train.dataset_check import numbered
+from rvc.train.earlier_runs import has_unlearning
 from rvc.train.errors import TrainingError
-from rvc.train.estimate import Estimate, gigabytes
+from rvc.train.estimate import Estimate, StepTimes, gigabytes
 from rvc.train.experiment import Experiment
 from rvc.train.features import clips_with_features, pitch_range
 from rvc.train.metrics import VALIDATION, MetricsWriter
@@ -30,7 +31,6 @@ from rvc.train.validation import validate
 
 _LONGEST_UNSAVED_SECONDS = 20 * 60
 _MOST_BAD_STEPS = 5
-_TIMED_STEPS = 3  # after one that warms up
 _METRICS_EVERY_SECONDS = 1
 _SILENT_EXAMPLES = 2
 _CLIPS_PER_BATCHED_CLIP = 25  # a small dataset needs many steps more than it needs large ones
@@ -60,15 +60,24 @@ class Run:
         self.experiment, self.settings, self.team = experiment, experiment.settings, team
         self._report = report if team.leads else silent
         self._stop_asked = False
-        self._step_seconds: list[float] = []
+        self._times = StepTimes()
+        self._prepared: set[Clip] = set()
         self._epoch: tuple[int, list[list[Clip]]] = -1, []  # its number, and its batches
         self._divide_clips(clips_with_features(experiment))
         self._tell(Progress("Loading the networks"))
         self.trainer = experiment.kind.recipe.make_trainer(experiment, team)
-        restored = resume.restore_latest(experiment, self.trainer, self._tell)
+        restored = None
+        if not has_unlearning(experiment):  # Only an estimate meets that: training sets it aside.
+            restored = resume.restore_latest(experiment, self.trainer, self._tell)
         if restored is None and team.leads:  # the others receive its weights at the first step
             self.trainer.start_fresh(self._report if team.size == 1 else self._tell)
         self.position = restored or Position(seconds=team.gather(self._seconds_spent())[0])
+        self._contents, learnt = experiment.contents(), experiment.memory.learnt
+        has_changed = restored is not None and learnt not in (None, self._contents)
+        self._generation = experiment.memory.generation + has_changed
+        if has_changed and self._share_done == 1:
+            self.position = Position(step=self.position.step)
+            self._tell(notice("The recordings have changed, so its epochs and minutes count anew."))
         self._saved_step, self._saved_at = self.position.step, time.monotonic()
         fitting = min(team.gather(self.trainer.largest_batch))
         wanted = max(len(self.clips) // _CLIPS_PER_BATCHED_CLIP // team.size, _USUAL_BATCH)
@@ -88,9 +97,9 @@ class Run:
 
     def rehearse(self) -> Estimate:
         start = self.position
-        for done in range(1 + _TIMED_STEPS):
-            self._tell(Progress("Timing a few steps", done, 1 + _TIMED_STEPS))
-            if self._agree(self._stop_asked):
+        while not self._times.are_enough:
+            self._tell(Progress("Timing a few steps", self._times.share_done, 1))
+            if self._must_stop():
                 raise Stopped
             self._step()
         self.position = start.with_epochs_of(self.position.batches_per_epoch)
@@ -108,7 +117,7 @@ class Run:
 
     def _take_steps(self) -> None:
         bad_steps, recent, recorded_at = 0, [], 0.0
-        stop = self._agree(self._stop_asked)
+        stop, has_estimated = self._must_stop(), False
         while not stop and self._share_done < 1:
             scalars = self._step()
             is_sound = all(math.isfinite(v) for n, v in scalars.items() if n.startswith("loss/"))
@@ -124,31 +133,38 @@ class Run:
             if recent and (ends_epoch or time.monotonic() - recorded_at > _METRICS_EVERY_SECONDS):
                 self._record(recent)
                 recent, recorded_at = [], time.monotonic()
-            if len(self._step_seconds) == 1 + _TIMED_STEPS and self._share_done < 1:
+            if self._times.are_enough and not has_estimated and self._share_done < 1:
+                has_estimated = True
                 self._tell(Notice(self._estimate().message))
             self._tell_progress()
             is_overdue = time.monotonic() - self._saved_at > _LONGEST_UNSAVED_SECONDS
             is_due = ends_epoch and self.position.epochs_done % self.settings.save_every == 0
             if is_sound and (self._agree(is_overdue) or is_due):
                 self._save()
-            stop = self._agree(self._stop_asked)
+            stop = self._must_stop()
         self._save()
         if stop and self._share_done < 1:
+            self.team.gather(None)  # Nobody leaves while the leader is saving.
             raise Stopped
 
     def _step(self) -> dict[str, float]:
         """Take the next step, with a smaller batch if memory runs out."""
         while True:
-            began = time.monotonic()
+            began, batch = time.monotonic(), self._next_batch()
             try:
-                scalars = self.trainer.step(self._next_batch(), self.position, self._share_done)
+                self.trainer.prepare(batch)
+                preparing = time.monotonic() - began
+                scalars = self.trainer.step(batch, self.position, self._share_done)
                 break
             except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
             self._shrink_batch()  # out here, where the traceback no longer holds the tensors
-        seconds, *values = self.team.mean([time.monotonic() - began, *scalars.values()])
-        self._step_seconds.append(seconds)
+        seconds, preparing, *values = self.team.mean(
+            [time.monotonic() - began, preparing, *scalars.values()]
+        )
+        self._times.add(seconds - preparing, preparing, len(set(batch) - self._prepared))
+        self._prepared.update(batch)
         self.position = self.position.after_step(seconds)
         return dict(zip(scalars, values, strict=True))
 
@@ -187,6 +203,7 @@ class Run:
         if self.team.leads and (is_new or (position.step and not files.record.is_file())):
             if is_new:
                 resume.write_state(experiment, self.trainer, position)
+                experiment.remember(learnt=self._contents, generation=self._generation)
                 resume.prune_states(experiment, position.step)
             self._write_save(files)
             prune_saves(experiment)
@@ -198,7 +215,9 @@ class Run:
         if not math.isfinite(scores.mel_distance):
             raise resume.broke_down(position)
         self.trainer.write_voice(files.voice, self._pitch_range, self._notes())
-        scores.write(files.record)
+        scores.model_copy(update={"generation": self.experiment.memory.generation}).write(
+            files.record
+        )
         if self._metrics:
             self._metrics.add(position, {VALIDATION: scores.mel_distance})
 
@@ -257,10 +276,13 @@ class Run:
 
     def _estimate(self) -> Estimate:
         settings, position, trainer = self.settings, self.position, self.trainer
-        pace = fmean(self._step_seconds[1:])
+        pace = self._times.seconds_per_step
+        preparing = self._times.seconds_per_new_clip * len(set(self.clips) - self._prepared)
         steps = max(settings.epochs - position.epochs, 0) * position.batches_per_epoch
         if settings.minutes:
-            steps = min(steps, max(60 * settings.minutes - position.seconds, 0) / pace)
+            left = max(60 * settings.minutes - position.seconds, 0)
+            preparing = min(preparing, left / 2)
+            steps = min(steps, (left - preparing) / pace)
         saves = 1 + max(
             steps // (settings.save_every * position.batches_per_epoch),
             steps * pace // _LONGEST_UNSAVED_SECONDS,
@@ -273,7 +295,8 @@ class Run:
         indexes = features * copies if self.experiment.kind.has_index_file else 0
         disk = states * trainer.state_bytes + voices * trainer.voice_bytes + indexes
         batch_size = self.batch_size * self.team.size
-        return Estimate(steps * pace, pace, round(steps), batch_size, int(disk), self._free_bytes)
+        seconds = steps * pace + preparing if steps else 0
+        return Estimate(seconds, pace, round(steps), batch_size, int(disk), self._free_bytes)
 
     def _record(self, recent: list[dict[str, float]]) -> None:
         means = {name: fmean(scalars[name] for scalars in recent) for name in recent[-1]}
@@ -295,6 +318,9 @@ class Run:
             self._report(event)
         except Stopped:
             self._stop_asked = True
+
+    def _must_stop(self) -> bool:
+        return self._agree(self._stop_asked or termination.is_requested())
 
     def _agree(self, wish: bool) -> bool:
         return self.team.mean([wish])[0] > 0

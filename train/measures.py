@@ -4,14 +4,12 @@ import hashlib
 
 import numpy as np
 
-from rvc.core.audio.resample import fit_length
+from rvc.core.audio.bandwidth import bandwidth_hz
 from rvc.core.audio.spool import Spool
 from rvc.train.clips import Measures
-from rvc.train.slicer import frame_levels
+from rvc.train.levels import frame_levels
 
 OUTLINE_POINTS = 64
-_SPECTRUM_SIZE = 1024
-_BANDWIDTH_RANGE_DB = 68
 _FULL_SCALE = 0.999
 _PITCH_THINNING = 10
 
@@ -25,7 +23,7 @@ def measure(audio: Spool, f0_hz: np.ndarray) -> Measures:
         digest.update(block.tobytes())
     return Measures(
         seconds=audio.seconds,
-        bandwidth_hz=_bandwidth_hz(audio),
+        bandwidth_hz=bandwidth_hz(audio),
         clipped_share=_clipped_share(audio),
         noise_db=noise,
         voice_db=voice,
@@ -33,19 +31,6 @@ def measure(audio: Spool, f0_hz: np.ndarray) -> Measures:
         digest=digest.hexdigest(),
         outline=_outline(levels).round(4).tolist(),
     )
-
-
-def _bandwidth_hz(audio: Spool) -> float:
-    """The highest frequency that holds sound, whatever rate the file claims."""
-    window = np.blackman(_SPECTRUM_SIZE)
-    power = np.zeros(_SPECTRUM_SIZE // 2 + 1)
-    for block in audio.blocks():
-        frames = fit_length(block, len(block) + -len(block) % _SPECTRUM_SIZE)
-        spectra = np.fft.rfft(frames.reshape(-1, _SPECTRUM_SIZE) * window)
-        power += np.square(np.abs(spectra))[:-1].sum(axis=0)  # the last frame ends in a click
-    hz = np.fft.rfftfreq(_SPECTRUM_SIZE, 1 / audio.rate)
-    floor = power[2:].max() * 10 ** (-_BANDWIDTH_RANGE_DB / 10)
-    return float(hz[power >= floor].max())
 
 
 def _clipped_share(audio: Spool) -> float:

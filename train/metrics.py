@@ -28,11 +28,14 @@ def read_metrics(folder: Path) -> list[dict[str, float]]:
 
 class MetricsWriter:
     def __init__(self, folder: Path, start: Position) -> None:
-        """Drops what was recorded after `start`, since those steps are about to be taken again."""
+        """Drops what was recorded after `start`, since those steps are about to be taken again.
+
+        The curves also begin anew when the count of epochs does.
+        """
         from torch.utils.tensorboard import SummaryWriter
 
         self._path = metrics_path(folder)
-        kept = [row for row in read_metrics(folder) if row["step"] <= start.step]
+        kept = [row for row in read_metrics(folder) if row["step"] <= start.step and start.epochs]
         rows = [{"format_version": FORMAT_VERSION}, *kept]
         write_text(self._path, "".join(f"{json.dumps(row)}\n" for row in rows))
         self._board = SummaryWriter(str(folder), purge_step=start.step + 1, flush_secs=10)

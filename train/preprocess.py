@@ -1,91 +1,55 @@
-"""Preprocessing: a folder of recordings becomes an experiment's clips."""
+"""Preprocessing: a dataset's recordings become an experiment's clips."""
 
 import os
 import threading
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
-import numpy as np
-
+from rvc.core.audio.bandwidth import bandwidth_hz
 from rvc.core.audio.decode import read_recording
-from rvc.core.audio.folders import find_recordings
-from rvc.core.audio.resample import resample, resample_blocks
-from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import AudioError, Stopped, explain
-from rvc.core.events import Progress, Report, notice
-from rvc.i18n import message
-from rvc.infer.conditioning import HIGH_PASS_HZ
-from rvc.infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
-from rvc.infer.pitch.signal_methods import praat
+from rvc.core.errors import AudioError, SettingsError, Stopped
+from rvc.core.events import Event, Progress, Report, notice
+from rvc.core.files import digest, free_path, safe_name
 from rvc.train import clips, webui_folder
-from rvc.train.clips import SHORTEST_CLIP_FRAMES, Manifest, Source, write_wave
-from rvc.train.dataset_check import DatasetCheck, check_dataset
+from rvc.train.clips import ADOPTED, Manifest, Source
+from rvc.train.cutting import cut_file
+from rvc.train.dataset_check import DatasetCheck, check_dataset, rate_for
 from rvc.train.errors import TrainingError
 from rvc.train.experiment import Experiment
-from rvc.train.measures import measure
 from rvc.train.parallel import in_parallel
-from rvc.train.settings import SlicerSettings
-from rvc.train.slicer import Span, find_slices, split_into_pieces
-from rvc.train.slicing import stamp
+from rvc.train.recordings import Recordings
+from rvc.train.settings import USUAL_RATE
+from rvc.train.speakers import check_speaker_count, number_speakers
 
-MOST_SPEAKERS = 109  # the rows of the pretrained generators
-_LOUDEST_PEAK = 2.5
+REMOVED_FOLDER = "removed"
 _MOST_THREADS = 8
 _FILES_BETWEEN_RECORDS = 100
-_PRAAT = threading.Lock()  # Praat keeps global state
+_FILES_SAMPLED = 5
+_SMALL_BYTES = 50 << 20
 
 
-def preprocess(experiment: Experiment, report: Report) -> DatasetCheck:
-    """Cut the recordings that are new or changed, and drop the clips of those that are gone."""
-    settings, old = experiment.settings, experiment.manifest()
-    if settings.dataset is None:
-        raise TrainingError("Choose a folder of recordings for {name} first.", name=experiment.name)
-    paths = {
-        path.relative_to(settings.dataset).as_posix(): path
-        for path in find_recordings(settings.dataset, _own_folder(experiment))
-    }
-    manifest = _carry_over(experiment, old, paths)
-    pending = [name for name in paths if name not in manifest.sources]
-    numbers = {name: manifest.next_number + place for place, name in enumerate(pending)}
-    manifest.next_number += len(pending)
-    had_clips = bool(old and old.used())
-    stopping = threading.Event()
+def preprocess(experiment: Experiment, found: Recordings, report: Report) -> DatasetCheck:
+    """Cut the recordings that are new or changed, and put away the clips of those that are gone.
 
-    def cut(name: str) -> Source:
-        return _cut_file(paths[name], numbers[name], experiment, stopping)
-
-    def keep_progress() -> None:
-        # A folder with nothing usable must not cost the experiment the clips that it has.
-        if manifest.used() or not had_clips:
-            manifest.write(experiment.manifest_path)
-
-    report(Progress("Preparing the recordings", 0, len(pending)))
-    with in_parallel(cut, pending, min(os.cpu_count() or 1, _MOST_THREADS)) as outcomes:
-        try:
-            for done, (name, source) in enumerate(outcomes, start=1):
-                manifest.sources[name] = source
-                if done % _FILES_BETWEEN_RECORDS == 0:
-                    keep_progress()
-                report(Progress("Preparing the recordings", done, len(pending), name))
-        except Stopped:
-            keep_progress()
-            raise
-        finally:
-            stopping.set()
-    _number_speakers(manifest, settings.speaker_folders, bool(experiment.state_files()))
-    manifest.complete = True
-    keep_progress()
-    check = check_dataset(manifest)
-    if not check.clips:
-        name, reason = next(iter(check.skipped.items()))
-        raise TrainingError(
-            "No recording in {path} can be used. The first, {name}: {cause}",
-            path=settings.dataset,
-            name=name,
-            cause=reason,
-        )
-    _remove_stale_clips(experiment, manifest)
-    return check
+    A sample rate of auto follows the recordings until there is a save.
+    """
+    asked, old = experiment.memory.settings, experiment.manifest()
+    if asked.speaker_folders:
+        check_speaker_count(found.paths)
+    has_adopted = old and any(source.is_adopted for source in old.sources.values())
+    if asked.sample_rate != "auto" or has_adopted or experiment.state_files():
+        return _cut_dataset(experiment, found, report)
+    if asked.pretrained_generator or asked.pretrained_discriminator:
+        experiment.remember(automatic_rate=USUAL_RATE)  # that of nearly all such files
+        return _cut_dataset(experiment, found, report)
+    if not old:
+        _guess_rate(experiment, list(found.paths.values()))
+    check = _cut_dataset(experiment, found, report)
+    if check.suggested_rate in (None, experiment.settings.sample_rate):
+        return check
+    experiment.remember(automatic_rate=check.suggested_rate)
+    return _cut_dataset(experiment, found, report)
 
 
 def adopt_webui_clips(experiment: Experiment, report: Report) -> None:
@@ -104,40 +68,82 @@ def adopt_webui_clips(experiment: Experiment, report: Report) -> None:
     )
 
 
-def high_pass(audio: Spool, rate: int) -> Spool:
-    """Resample, and filter out rumble forwards only."""
-    from scipy import signal
-
-    sections = signal.butter(5, HIGH_PASS_HZ, "high", fs=rate, output="sos")
-    state, result = np.zeros((len(sections), 2)), Spool(rate)
-    for block in resample_blocks(audio.blocks(), audio.rate, rate):
-        if len(block):
-            filtered, state = signal.sosfilt(sections, block, zi=state)
-            result.append(filtered)
-    return result
+def forget_deleted_clips(experiment: Experiment) -> None:
+    """For an experiment without recordings to make them from again."""
+    if manifest := experiment.manifest():
+        before = manifest.model_copy(deep=True)
+        for source in manifest.sources.values():
+            kept = (name for name in source.clips if experiment.clip(name).audio_path.is_file())
+            source.clips = {name: source.clips[name] for name in kept}
+        if manifest != before and manifest.used():
+            manifest.write(experiment.manifest_path)
 
 
-def levelled_pieces(audio: Spool, seconds: float) -> Iterator[tuple[Span, Samples]]:
-    """Cut on silence and to length, and bring each piece most of the way to a common peak."""
-    for span in find_slices(audio, SlicerSettings()) if len(audio) else ():
-        for start, stop in split_into_pieces(span, audio.rate, seconds):
-            piece = audio.read(start, stop)
-            peak = float(np.abs(piece).max())
-            if 0 < peak <= _LOUDEST_PEAK:
-                yield (start, stop), piece * np.float32(0.675 / peak + 0.25)
+def _guess_rate(experiment: Experiment, paths: list[Path]) -> None:
+    """From a few files, so that the dataset seldom has to be cut a second time."""
+    found_hz: list[float] = []
+    for path in paths[:: len(paths) // _FILES_SAMPLED + 1]:
+        with suppress(AudioError, OSError):
+            if not found_hz or path.stat().st_size < _SMALL_BYTES:
+                found_hz.append(bandwidth_hz(read_recording(path).audio))
+    if found_hz:
+        experiment.remember(automatic_rate=rate_for(median(found_hz)))
 
 
-def _own_folder(experiment: Experiment) -> Path:
-    """A dataset may lie above the workspace, but no clip may become a recording."""
-    dataset = (experiment.settings.dataset or Path()).resolve()
-    folder = experiment.folder.resolve()
-    if dataset in (folder, folder / clips.AUDIO_FOLDER, folder / clips.AUDIO_16K_FOLDER):
+def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> DatasetCheck:
+    settings, old, paths = experiment.settings, experiment.manifest(), found.paths
+    manifest = _carry_over(experiment, old, paths)
+    pending = [name for name in paths if name not in manifest.sources]
+    numbers = {name: manifest.next_number + place for place, name in enumerate(pending)}
+    manifest.next_number += len(pending)
+    for name, cause in found.left_out.items():
+        manifest.sources[name] = Source(skipped=cause.to_json())
+    had_clips = bool(old and old.used())
+    stopping = threading.Event()
+
+    def cut(name: str) -> tuple[Source, list[Event]]:
+        said: list[Event] = []
+        return cut_file(paths[name], numbers[name], experiment, stopping, said.append), said
+
+    def has_sound() -> bool:
+        return any(source.measures for source in manifest.sources.values())
+
+    def keep_progress() -> None:
+        # A folder with nothing usable must not cost the experiment the clips that it has.
+        if has_sound() or not had_clips:
+            manifest.write(experiment.manifest_path)
+
+    report(Progress("Preparing the recordings", 0, len(pending)))
+    with in_parallel(cut, pending, min(os.cpu_count() or 1, _MOST_THREADS)) as outcomes:
+        try:
+            for done, (name, (source, said)) in enumerate(outcomes, start=1):
+                manifest.sources[name] = source
+                if done % _FILES_BETWEEN_RECORDS == 0:
+                    keep_progress()
+                for event in (
+                    *said,
+                    Progress("Preparing the recordings", done, len(pending), name),
+                ):
+                    report(event)
+        except Stopped:
+            keep_progress()
+            raise
+        finally:
+            stopping.set()
+    number_speakers(manifest, settings.speaker_folders, bool(experiment.state_files()))
+    manifest.complete = True
+    keep_progress()
+    check = check_dataset(manifest)
+    if not has_sound():
+        name, reason = next(iter(check.skipped.items()))
         raise TrainingError(
-            "{path} is where the experiment keeps its own clips. Choose the folder of your "
-            "recordings.",
-            path=dataset,
+            "No recording in {path} can be used. The first, {name}: {cause}",
+            path=settings.dataset,
+            name=name,
+            cause=reason,
         )
-    return experiment.workspace.logs if dataset != folder.parent else folder
+    _remove_stale_clips(experiment, old, manifest, report)
+    return check
 
 
 def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, Path]) -> Manifest:
@@ -147,84 +153,67 @@ def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, P
         manifest.next_number = _first_free_number(experiment)
         return manifest
     manifest.next_number, manifest.speakers = old.next_number, old.speakers
-    if (old.rate_hz, old.clip_seconds) == (manifest.rate_hz, manifest.clip_seconds):
-        for name, source in old.sources.items():
-            made = [experiment.clip(clip) for clip in source.clips]
+    is_cut_alike = (old.rate_hz, old.clip_seconds) == (manifest.rate_hz, manifest.clip_seconds)
+    for name, source in old.sources.items():
+        made = [experiment.clip(clip) for clip in source.clips]
+        if source.is_adopted and old.rate_hz != manifest.rate_hz:
+            raise SettingsError(
+                "The clips of {name} come from the RVC WebUI, and cannot be cut again. Keep "
+                "{old}k, or train under a new name.",
+                name=experiment.name,
+                old=old.rate_hz // 1000,
+            )
+        if source.is_adopted and made[0].audio_path.is_file():
+            manifest.sources[ADOPTED + made[0].audio_path.name] = source.model_copy()
+        # A skipped file is tried again: its cause may have been mended.
+        elif source.measures and is_cut_alike and name in paths:
             is_whole = all(c.audio_path.is_file() and c.audio_16k_path.is_file() for c in made)
-            # A skipped file is tried again: its cause may have been mended.
-            if made and is_whole and name in paths and source.stamp == stamp(paths[name]):
-                manifest.sources[name] = source
+            if made and is_whole and (identity := _digest_if_same(source, paths[name])):
+                manifest.sources[name] = source.model_copy(update={"file_digest": identity})
     return manifest
 
 
+def _digest_if_same(source: Source, path: Path) -> str | None:
+    with suppress(OSError):
+        identity, status = digest(path), path.stat()
+        has_same_stamp = source.stamp == (status.st_size, status.st_mtime_ns)
+        if source.file_digest == identity or (not source.file_digest and has_same_stamp):
+            return identity
+    return None
+
+
 def _first_free_number(experiment: Experiment) -> int:
-    """Features may have outlived a deleted manifest."""
-    names = (path.name for path in experiment.folder.glob(f"{clips.FEATURE_FOLDERS}/*.npy"))
+    """Clips and features may have outlived a deleted manifest."""
+    folders = (clips.AUDIO_FOLDER, clips.FEATURE_FOLDERS)
+    names = (path.name for folder in folders for path in experiment.folder.glob(f"{folder}/*"))
     numbers = (name.partition("_")[0] for name in names)
     return 1 + max((int(number) for number in numbers if number.isdecimal()), default=-1)
 
 
-def _cut_file(path: Path, number: int, experiment: Experiment, stopping: threading.Event) -> Source:
-    rate = experiment.settings.rate_hz
-    try:
-        source = Source(stamp=stamp(path))
-        original = read_recording(path).audio
-    except (AudioError, PermissionError, FileNotFoundError) as error:
-        return Source(skipped=explain(error).to_json())
-    tracks = []
-    for _, piece in levelled_pieces(high_pass(original, rate), experiment.settings.clip_seconds):
-        frames = len(piece) * FRAMES_PER_SECOND // rate
-        if stopping.is_set():
-            break
-        if frames > SHORTEST_CLIP_FRAMES:
-            clip = experiment.clip(f"{number}_{len(source.clips)}")
-            piece_16k = resample(piece, rate, CONTENT_RATE_HZ)
-            write_wave(clip.audio_path, piece, rate)
-            write_wave(clip.audio_16k_path, piece_16k, CONTENT_RATE_HZ)
-            source.clips[clip.name] = frames
-            with _PRAAT:
-                tracks.append(praat(piece_16k))
-    if tracks:
-        source.measures = measure(original, np.concatenate(tracks))
-    elif original.peak > _LOUDEST_PEAK:
-        source.skipped = message("It is far louder than full scale. Turn it down.").to_json()
-    elif original.seconds * FRAMES_PER_SECOND <= SHORTEST_CLIP_FRAMES + 1:
-        source.skipped = message("It is shorter than half a second.").to_json()
-    else:
-        source.skipped = message("It is silent, or too quiet to use.").to_json()
-    return source
-
-
-def _number_speakers(manifest: Manifest, by_folder: bool, is_trained: bool) -> None:
-    """Once training has begun a speaker keeps its number, and new ones follow."""
-    folders = {
-        name: (name.partition("/")[0] if "/" in name else ".") if by_folder else ""
-        for name, source in manifest.sources.items()
-        if source.clips
-    }
-    known = manifest.speakers if is_trained and by_folder and manifest.speakers != [""] else []
-    manifest.speakers = known + sorted(set(folders.values()) - set(known))
-    if len(manifest.speakers) > MOST_SPEAKERS:
-        raise TrainingError(
-            "There are {count} subfolders, but a voice holds at most {most} speakers. Move some "
-            "out, or train them all as one speaker.",
-            count=len(manifest.speakers),
-            most=MOST_SPEAKERS,
-        )
-    for name, folder in folders.items():
-        manifest.sources[name].speaker = manifest.speakers.index(folder)
-
-
-def _remove_stale_clips(experiment: Experiment, manifest: Manifest) -> None:
+def _remove_stale_clips(
+    experiment: Experiment, old: Manifest | None, manifest: Manifest, report: Report
+) -> None:
+    """A clip is deleted only if its recording has been cut again. Any other may be unique."""
     names = {name for source in manifest.sources.values() for name in source.clips}
-    folders = (
-        clips.AUDIO_FOLDER,
-        clips.AUDIO_16K_FOLDER,
-        clips.COARSE_PITCH_FOLDER,
-        clips.PITCH_FOLDER,
-        clips.FEATURE_FOLDERS,
-    )
-    for folder in folders:
+    heard = {each.measures.digest for each in manifest.sources.values() if each.measures}
+    origins = {
+        clip: (name, bool(source.measures and source.measures.digest in heard))
+        for name, source in (old.sources.items() if old else ())
+        for clip in source.clips
+    }
+    removed, has_moved = experiment.folder / REMOVED_FOLDER, False
+    for path in experiment.folder.glob(f"{clips.AUDIO_FOLDER}/[0-9]*_[0-9]*.wav"):
+        recording, is_cut_again = origins.get(path.stem, ("clip", False))
+        if is_cut_again and path.stem not in names:
+            path.unlink()
+        elif path.stem not in names:
+            removed.mkdir(exist_ok=True)
+            path.replace(free_path(removed / f"{safe_name(Path(recording).stem)} {path.name}"))
+            has_moved = True
+    if has_moved:
+        report(notice("Clips that are no longer in the dataset are kept in {path}.", path=removed))
+    derived = clips.AUDIO_16K_FOLDER, clips.COARSE_PITCH_FOLDER, clips.PITCH_FOLDER
+    for folder in (*derived, clips.FEATURE_FOLDERS):
         for path in experiment.folder.glob(f"{folder}/[0-9]*_[0-9]*.*"):
             if path.name.partition(".")[0] not in names:
                 path.unlink()

@@ -2,18 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel
 
 from rvc.core.checkpoints import check_not_newer
+from rvc.core.errors import RvcError
 from rvc.core.files import write_text
+from rvc.i18n import mark
 from rvc.train.errors import TrainingError
 
 FORMAT_VERSION = 1
 
 
 class Record(BaseModel):
+    error: ClassVar[type[RvcError]] = TrainingError
+
     format_version: int = FORMAT_VERSION
 
     @classmethod
@@ -21,13 +25,13 @@ class Record(BaseModel):
         """Return None if the file does not exist."""
         try:
             contents = json.loads(path.read_bytes())
-            check_not_newer(path, contents["format_version"], FORMAT_VERSION, TrainingError)
+            check_not_newer(path, contents["format_version"], FORMAT_VERSION, cls.error)
             return cls.model_validate(contents)
         except FileNotFoundError:
             return None
         except (ValueError, LookupError, TypeError):
-            raise TrainingError(
-                "{path} is damaged. Delete it, and run this again with all its settings.",
+            raise cls.error(
+                mark("{path} is damaged. Delete it, and run this again with all its settings."),
                 path=path,
             ) from None
 

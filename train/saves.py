@@ -4,14 +4,8 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
-from pydantic import Field
-
-from rvc.core.events import Report, notice
-from rvc.core.files import checked_name, copy_file, digest
-from rvc.core.voice_library import voices_called
 from rvc.train.errors import TrainingError
 from rvc.train.experiment import Experiment
 from rvc.train.records import Record
@@ -26,6 +20,7 @@ class Scores(Record):
     mel_distance: float
     is_lively: bool  # False for a steady tone or hiss
     held_out: list[str]
+    generation: int = 0  # of the dataset
 
 
 @dataclass(frozen=True)
@@ -66,23 +61,29 @@ class Save:
     is_best: bool
     is_lively: bool
     files: SaveFiles
+    generation: int
+    is_comparable: (
+        bool  # with the latest: trained on the same recordings, measured on the same clips
+    )
 
 
 def list_saves(experiment: Experiment) -> list[Save]:
-    """Oldest first. The best is judged among those measured on the same clips as the latest."""
+    """Oldest first. The best is judged among those that can be compared with the latest."""
     found = {
         int(path.parent.name): scores
         for path in experiment.folder.glob(f"saves/*/{_RECORD_NAME}")
         if path.parent.name.isdecimal() and (scores := _read_scores(path))
     }
-    rivals = [step for step in found if found[step].held_out == found[max(found)].held_out]
+    trials = {step: (scores.generation, scores.held_out) for step, scores in found.items()}
+    rivals = [step for step in found if trials[step] == trials[max(found)]]
     best = min(rivals, key=lambda step: (found[step].mel_distance, -step), default=None)
     return [
         Save(
-            step, s.epoch, s.mel_distance, step == best, s.is_lively, SaveFiles.of(experiment, step)
+            step, s.epoch, s.mel_distance, step == best, s.is_lively,
+            SaveFiles.of(experiment, step), s.generation, step in rivals,
         )
         for step, s in sorted(found.items())
-    ]
+    ]  # fmt: skip
 
 
 def prune_saves(experiment: Experiment) -> None:
@@ -106,51 +107,6 @@ def find_save(experiment: Experiment, which: int | str) -> Save:
         which=which,
         steps=", ".join(str(save.step) for save in saves),
     )
-
-
-def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Path:
-    """Copy a save and the index into weights/, replacing only what this experiment put there."""
-    target = _free_or_ours(experiment, checked_name(name))
-    if experiment.index_path:
-        copy_file(experiment.index_path, target.with_suffix(".index"))
-    copy_file(save.files.voice, target)
-    _write_receipt(experiment, target)
-    if target.stem != name.strip():
-        report(
-            notice(
-                "Another voice is called {name}, so this one is {other}.",
-                name=name,
-                other=target.stem,
-            )
-        )
-    return target
-
-
-class Receipt(Record):
-    digests: dict[str, str] = Field(
-        default_factory=dict
-    )  # of the voices that the experiment put in weights/, by name
-
-
-def _write_receipt(experiment: Experiment, voice: Path) -> None:
-    receipt = _read_receipt(experiment)
-    receipt.digests[voice.name] = digest(voice)
-    receipt.write(experiment.folder / "published.json")
-
-
-def _read_receipt(experiment: Experiment) -> Receipt:
-    return Receipt.read(experiment.folder / "published.json") or Receipt()
-
-
-def _free_or_ours(experiment: Experiment, name: str) -> Path:
-    ours = _read_receipt(experiment).digests
-    for number in count(1):
-        stem = name if number == 1 else f"{name} ({number})"
-        target = experiment.workspace.weights / f"{stem}{experiment.kind.voice_suffix}"
-        taken = voices_called(stem, experiment.workspace)
-        if not taken or (taken == [target] and ours.get(target.name) == digest(target)):
-            break
-    return target
 
 
 def _read_scores(path: Path) -> Scores | None:

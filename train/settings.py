@@ -11,6 +11,8 @@ from rvc.core.settings import PitchMethod, Precision, Settings
 
 KindName = Literal["rvc", "light"]
 RateName = Literal["32k", "40k", "48k"]
+RATES_HZ: dict[RateName, int] = {"32k": 32_000, "40k": 40_000, "48k": 48_000}
+USUAL_RATE: RateName = "40k"
 RvcEncoder = Literal[
     "contentvec", "spin", "spin-v2", "chinese-hubert-base", "japanese-hubert-base",
     "korean-hubert-base",
@@ -20,13 +22,17 @@ RvcEncoder = Literal[
 class SlicerSettings(Settings):
     """Where a recording is cut. The defaults are those of training."""
 
-    threshold_db: float = Field(
-        default=-42, ge=-80, le=-10, title="Silence level",
-        description="In dB. Anything quieter is silence. Raise it for a noisy recording.",
+    threshold_db: float | None = Field(
+        default=None, ge=-80, le=-10, title="Silence level",
+        description="In dB. Left empty, it follows each recording's own level and noise.",
     )  # fmt: skip
     shortest_clip_ms: int = Field(
         default=1500, ge=300, le=20_000, title="Shortest clip",
         description="In milliseconds. No cut is made sooner than this after the last one.",
+    )  # fmt: skip
+    longest_clip_ms: int = Field(
+        default=15_000, ge=1000, le=600_000, title="Longest clip",
+        description="In milliseconds. A longer phrase is cut at its quietest place.",
     )  # fmt: skip
     shortest_gap_ms: int = Field(
         default=400, ge=60, le=3000, title="Shortest pause",
@@ -43,18 +49,17 @@ class TrainingSettings(Settings):
 
     dataset: Path | None = Field(
         default=None, title="Folder of recordings",
-        description="Audio or video of the voice alone, subfolders included. Ten clean minutes "
-        "are enough.",
+        description="Audio or video of the voice alone, subfolders included. A zip or one file "
+        "will do too. Ten clean minutes are enough.",
     )  # fmt: skip
-    kind: KindName = Field(
-        default="rvc", title="Kind of voice",
+    kind: Literal["auto", KindName] = Field(
+        default="auto", title="Kind of voice",
         description="rvc works in every RVC program, and needs a graphics card to train. light "
-        "trains on any computer, and works in RVC Studio.",
+        "trains on any computer, and works in RVC Studio. auto suits the hardware.",
     )  # fmt: skip
-    sample_rate: RateName = Field(
-        default="40k", title="Sample rate",
-        description="Higher keeps more treble, if the recordings have it. The dataset check says "
-        "which to choose.",
+    sample_rate: Literal["auto", RateName] = Field(
+        default="auto", title="Sample rate",
+        description="Higher keeps more treble, if the recordings have it. auto follows them.",
     )  # fmt: skip
     version: Literal["v2", "v1"] = Field(
         default="v2", title="RVC version", description="v2, unless an old program needs v1.",
@@ -130,7 +135,8 @@ class TrainingSettings(Settings):
 
     @property
     def rate_hz(self) -> int:
-        return int(self.sample_rate.removesuffix("k")) * 1000
+        """An experiment's `settings` have the rate that auto came to."""
+        return RATES_HZ[USUAL_RATE if self.sample_rate == "auto" else self.sample_rate]
 
     @property
     def precision(self) -> Precision:

@@ -4,48 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Spool
+from rvc.train.levels import frame_levels, hop_samples, silence_level_db
 from rvc.train.settings import SlicerSettings
 
 Span = tuple[int, int]  # [start, stop)
 
-_HOP_SECONDS = 0.015
-_WINDOW_HOPS = 4
-_HOPS_PER_BLOCK = 1000
 _OVERLAP_SECONDS = 0.3
-
-
-def hop_samples(rate: int) -> int:
-    return round(_HOP_SECONDS * rate)
-
-
-def frame_levels(audio: Spool) -> np.ndarray:
-    """Return the RMS of 60 ms around every 15 ms."""
-    hop = hop_samples(audio.rate)
-    energies = [
-        np.square(fit_length(block, len(block) + -len(block) % hop), dtype=np.float64)
-        .reshape(-1, hop)
-        .sum(axis=1)
-        for block in audio.blocks(hop * _HOPS_PER_BLOCK)
-    ]
-    sums = np.convolve(np.concatenate(energies), np.ones(_WINDOW_HOPS))
-    centred = sums[_WINDOW_HOPS // 2 - 1 :][: len(audio) // hop + 1]
-    return np.sqrt(centred / (_WINDOW_HOPS * hop))
 
 
 def find_slices(audio: Spool, settings: SlicerSettings) -> list[Span]:
     """Return the stretches of sound, in samples. A silent recording has none."""
     levels, hop = frame_levels(audio), hop_samples(audio.rate)
-    silent = levels < 10 ** (settings.threshold_db / 20)
+    level_db = settings.threshold_db
+    silent = levels < 10 ** ((level_db or silence_level_db(audio, levels)) / 20)
     edges = [
         0,
         *(edge for gap in _removals(levels, silent, hop, audio.rate, settings) for edge in gap),
     ]
-    spans = zip(edges[::2], [*edges[1::2], len(levels)], strict=True)
+    longest = settings.longest_clip_ms * audio.rate // 1000 // hop
     return [
         (start * hop, min(stop * hop, len(audio)))
-        for start, stop in spans
+        for phrase in zip(edges[::2], [*edges[1::2], len(levels)], strict=True)
+        for start, stop in _shortened(phrase, levels, longest)
         if start * hop < len(audio) and not silent[start:stop].all()
     ]
 
@@ -60,6 +41,18 @@ def split_into_pieces(span: Span, rate: int, seconds: float) -> Iterator[Span]:
             return
         yield start, start + int(seconds * rate)
         number += 1
+
+
+def _shortened(phrase: Span, levels: np.ndarray, longest: int) -> Iterator[Span]:
+    """Cut a long phrase at its quietest places, leaving no scraps. All are in frames."""
+    start, stop = phrase
+    margin = longest // 5
+    while stop - start > longest:
+        first, last = start + margin, min(start + longest, stop - margin)
+        cut = first + int(levels[first:last].argmin())
+        yield start, cut
+        start = cut
+    yield start, stop
 
 
 def _removals(

@@ -22,7 +22,11 @@ _TRACKS_SAMPLED = 50
 
 
 def is_one(folder: Path) -> bool:
-    return (folder / "config.json").is_file() and (folder / AUDIO_FOLDER).is_dir()
+    """The WebUI writes its config only when training starts, so clips alone are enough."""
+    if (folder / "config.json").is_file():
+        return (folder / AUDIO_FOLDER).is_dir()
+    is_ours = (folder / "experiment.json").exists() or (folder / "dataset.json").exists()
+    return not is_ours and any((folder / AUDIO_FOLDER).glob("*.wav"))
 
 
 def read_settings(folder: Path) -> TrainingSettings:
@@ -32,15 +36,22 @@ def read_settings(folder: Path) -> TrainingSettings:
     else:
         is_v1, uses_pitch = (folder / "3_feature256").is_dir(), (folder / PITCH_FOLDER).is_dir()
     try:
+        if not (folder / "config.json").is_file():
+            with next((folder / AUDIO_FOLDER).glob("*.wav")).open("rb") as file:
+                rate = f"{soundfile.info(file).samplerate // 1000}k"
+            return TrainingSettings.of(
+                kind="rvc", sample_rate=rate, version="v1" if is_v1 else "v2"
+            )
         config = json.loads((folder / "config.json").read_bytes())
         return TrainingSettings.of(
+            kind="rvc",
             sample_rate=f"{config['data']['sampling_rate'] // 1000}k",
             version="v1" if is_v1 else "v2",
             uses_pitch=uses_pitch,
             learning_rate=config["train"]["learning_rate"],
             network="full" if config["model"]["hidden_channels"] == _FULL_WIDTH else "small",
         )
-    except (ValueError, LookupError, TypeError, SettingsError):
+    except (ValueError, LookupError, TypeError, SettingsError, soundfile.SoundFileError):
         raise TrainingError(
             "{path} is not the config of an RVC experiment at 32, 40 or 48 kHz. Copy the folder "
             "again, or use another name.",

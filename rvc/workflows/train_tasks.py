@@ -4,11 +4,13 @@ import filecmp
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
+from rvc.core.audio.folders import is_archive
 from rvc.core.confinement import is_allowed
-from rvc.core.events import Event, Report
+from rvc.core.events import Event, Report, notice
 from rvc.core.files import copy_file, free_path, safe_name
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
+from rvc.train import recordings
 from rvc.train.dataset_check import Finding
 from rvc.train.experiment import Experiment
 from rvc.train.kinds import KINDS
@@ -34,6 +36,19 @@ class SliceRecordings(Task):
             "recordings": list(sliced),
             "clips": sum(len(recording.slices) for recording in sliced.values()),
         }
+
+
+class TakeSave(Task):
+    kind: ClassVar[str] = "take"
+    lane: ClassVar[str] = "convert"
+    warm: ClassVar[bool] = True
+
+    name: str
+    step: int
+
+    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+        voice = Training(self.name, workspace=workspace, report=report).take(self.step)
+        return {"outputs": [str(voice)], "voice": voice.stem}
 
 
 class RunStage(Task):
@@ -70,7 +85,9 @@ class RunStage(Task):
         training = Training(self.name, device=self.device, workspace=workspace, report=relay)
         settings = {name: value for name, value in self.settings if name not in self.unchanged}
         if self.uploads:
-            settings["dataset"] = self._keep_uploads(Experiment(self.name, workspace).uploads)
+            settings["dataset"] = self._keep_uploads(
+                Experiment(self.name, workspace).uploads, report
+            )
         if self.stage == "preprocess":
             training.preprocess(**settings)
         elif self.stage == "extract":
@@ -81,16 +98,26 @@ class RunStage(Task):
             return {"estimate": training.estimate(**settings).message.to_json()}
         else:
             voice = training.train(**settings)
-            index = (
-                [voice.with_suffix(".index")] if KINDS[self.settings.kind].has_index_file else []
-            )
+            has_index = KINDS[training.settings.kind].has_index_file
+            index = [voice.with_suffix(".index")] if has_index else []
             return {"outputs": list(map(str, [voice, *index])), "voice": voice.stem}
         return {}
 
-    def _keep_uploads(self, folder: Path) -> Path:
+    def _keep_uploads(self, folder: Path, report: Report) -> Path:
         """The page's own copies are temporary, and training may be resumed weeks later."""
         for upload in self.uploads:
-            kept = folder.iterdir() if folder.is_dir() else ()
-            if not any(filecmp.cmp(upload, other, shallow=False) for other in kept):
-                copy_file(upload, free_path(folder / safe_name(upload.name)))
+            if not is_archive(upload):
+                _keep(upload, folder / safe_name(upload.name))
+                continue
+            with recordings.opened(upload, folder.parent, (), report) as found:
+                for name, path in found.paths.items():
+                    _keep(path, folder / name)
+                for name, cause in found.left_out.items():
+                    report(notice("Skipped {name}: {cause}", name=name, cause=cause))
         return folder
+
+
+def _keep(upload: Path, wanted: Path) -> None:
+    kept = wanted.parent.iterdir() if wanted.parent.is_dir() else ()
+    if not any(filecmp.cmp(upload, other, shallow=False) for other in kept):
+        copy_file(upload, free_path(wanted))

@@ -10,27 +10,33 @@ from typing import Any
 
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import RvcError, SettingsError
-from rvc.core.events import Report, notice, silent
+from rvc.core.events import Notice, Report, notice, silent
 from rvc.core.files import StrPath
 from rvc.core.workspace import Workspace
+from rvc.train import recordings, termination
+from rvc.train.choices import reason_for, suited_kind
 from rvc.train.dataset_check import DatasetCheck, Finding
+from rvc.train.earlier_runs import follow_dataset
 from rvc.train.estimate import Estimate
 from rvc.train.experiment import Experiment
 from rvc.train.features import extract_features
 from rvc.train.index import build_index
 from rvc.train.launch import run_team
-from rvc.train.preprocess import adopt_webui_clips, preprocess
-from rvc.train.saves import Save, find_save, list_saves, publish
+from rvc.train.preprocess import adopt_webui_clips, forget_deleted_clips, preprocess
+from rvc.train.saves import Save, find_save, list_saves
 from rvc.train.settings import SlicerSettings, TrainingSettings, device_names
 from rvc.train.slicing import slice_recordings
+from rvc.workflows.dataset import open_dataset
+from rvc.workflows.publishing import publish
 
 
 def slice_audio(
     source: StrPath, output: StrPath, *, report: Report = silent, **settings: Any
 ) -> list[Path]:
-    """Cut a recording, or a folder of them, on silence. Return the clips' paths.
+    """Cut a recording, or a folder or zip of them, on silence. Return the clips' paths.
 
-    Settings: `threshold_db`, `shortest_clip_ms`, `shortest_gap_ms` and `kept_silence_ms`.
+    Settings: `threshold_db`, `shortest_clip_ms`, `longest_clip_ms`, `shortest_gap_ms` and
+    `kept_silence_ms`.
     """
     folder = Path(output).absolute()
     sliced = slice_recordings(
@@ -56,8 +62,8 @@ class Training:
         report: Report = silent,
     ) -> None:
         self._experiment = Experiment(name, Workspace.locate(workspace))
-        self._devices = device_names(device)
-        self._report = report
+        self._device, self._devices = device, device_names(device)
+        self._report = termination.stopping_on_request(report)
 
     @property
     def settings(self) -> TrainingSettings:
@@ -66,8 +72,8 @@ class Training:
 
     def preprocess(self, **settings: Any) -> DatasetCheck:
         """Cut the dataset into clips, and say what was found in it."""
-        with self._opened(settings, may_recut=True) as experiment:
-            return preprocess(experiment, self._report)
+        with self._opened(settings, may_recut=True):
+            return self._preprocess()
 
     def extract(self, **settings: Any) -> None:
         """Compute the clips' pitch and content features."""
@@ -75,8 +81,13 @@ class Training:
             extract_features(experiment, self._devices, self._report)
 
     def index(self) -> Path:
-        """Build the retrieval index in the experiment's folder."""
-        with self._opened({}) as experiment:
+        """Build the retrieval index in the experiment's folder. Asking for one means RVC."""
+        self._experiment.reload()
+        becomes_rvc = self._experiment.is_kind_open and not self._experiment.kind.has_index_file
+        with self._opened({"kind": "rvc"} if becomes_rvc else {}) as experiment:
+            if becomes_rvc:
+                self._report(Notice(reason_for("rvc", self._device, experiment.name)))
+                extract_features(experiment, self._devices, self._report)
             if not experiment.kind.has_index_file:
                 raise SettingsError(
                     "{name} is a light voice, which keeps its index inside its own file. Training "
@@ -91,7 +102,7 @@ class Training:
         from rvc.train.team import joined
 
         with self._opened(settings) as experiment:
-            self._prepare()
+            self._prepare(to_train=False)
             if len(self._devices) > 1:
                 estimate = run_team(experiment, self._devices, self._report, rehearsal=True)
                 assert estimate
@@ -109,14 +120,14 @@ class Training:
 
         experiment = self._experiment
         launches = len(self._devices) > 1 and "WORLD_SIZE" not in os.environ
-        with joined(["cpu"] if launches else self._devices) as team:
+        with termination.deferred(), joined(["cpu"] if launches else self._devices) as team:
             if not team.leads:
                 team.gather(None)
                 experiment.reload()
                 loop.train(experiment, team, silent)
                 return team.gather(Path())[0]
             with self._opened(settings):
-                self._prepare()
+                self._prepare(to_train=True)
                 if experiment.kind.has_index_file:
                     build_index(experiment, self._report)
                 team.gather(None)
@@ -147,37 +158,79 @@ class Training:
     @contextmanager
     def _opened(self, changes: Mapping[str, Any], may_recut: bool = False) -> Iterator[Experiment]:
         experiment = self._experiment
+        experiment.reload()
         # Before the folder is made, so that a mistyped name or path leaves nothing behind.
-        wanted = experiment.settings_with(changes, may_recut)
+        wanted = experiment.settings_with(changes, may_recut, self._device)
         if wanted.dataset and wanted.dataset != experiment.settings.dataset:
-            find_recordings(wanted.dataset)
+            recordings.check_exists(wanted.dataset)
+            if wanted.dataset.is_dir():
+                find_recordings(wanted.dataset)
         elif not wanted.dataset and not experiment.folder.is_dir():
             experiment.clips()
-        with experiment.locked():
+        with termination.deferred(), experiment.locked():
             adopt_webui_clips(experiment, self._report)
-            old, before = experiment.settings, experiment.manifest()
-            experiment.remember(settings=experiment.settings_with(changes, may_recut))
+            old, before = experiment.memory, experiment.manifest()
+            self._remember(changes, may_recut)
             try:
                 yield experiment
-            except RvcError:
-                if (
-                    before and experiment.manifest() == before
-                ):  # so the clips are still the old ones
-                    cutting = {"dataset": old.dataset, "sample_rate": old.sample_rate}
-                    experiment.remember(settings=experiment.settings.changed(**cutting))
+            except BaseException as error:
+                now = experiment.manifest()
+                if before and now == before and isinstance(error, RvcError):
+                    # The clips are still the old ones.
+                    cutting = {
+                        key: getattr(old.settings, key) for key in ("dataset", "sample_rate")
+                    }
+                    experiment.remember(settings=experiment.memory.settings.changed(**cutting))
+                if now and experiment.memory.settings.sample_rate == "auto":
+                    experiment.remember(automatic_rate=f"{now.rate_hz // 1000}k")
                 raise
 
-    def _prepare(self) -> None:
+    def _remember(self, changes: Mapping[str, Any], may_recut: bool) -> None:
+        experiment = self._experiment
+        settings = experiment.settings_with(changes, may_recut, self._device)
+        is_automatic = changes.get("kind", "auto") == "auto" and experiment.is_kind_open
+        is_news = experiment.is_new or settings.kind != experiment.settings.kind
+        if is_news and (is_automatic or settings.kind == suited_kind(self._device)):
+            self._report(Notice(reason_for(settings.kind, self._device, experiment.name)))
+        learnt = experiment.memory.learnt
+        if learnt is None and experiment.state_files():  # Older records do not say.
+            learnt = experiment.contents() or None
+        experiment.remember(settings=settings, is_kind_automatic=is_automatic, learnt=learnt)
+
+    def _preprocess(self) -> DatasetCheck:
+        with open_dataset(self._experiment, self._report) as found:
+            return preprocess(self._experiment, found, self._report)
+
+    def _prepare(self, to_train: bool) -> None:
         experiment, report = self._experiment, self._report
-        dataset, before = experiment.settings.dataset, experiment.manifest()
-        if dataset and not dataset.is_dir() and before and before.complete:
-            report(notice("{path} is gone, so the clips made from it are used.", path=dataset))
-        elif dataset:
-            check = preprocess(experiment, report)
-            if experiment.manifest() != before:
-                for said in check.lines():
-                    report(Finding(said))
+        dataset, before, check = experiment.settings.dataset, experiment.manifest(), None
+        if dataset and (dataset.exists() or not (before and before.complete)):
+            check = self._preprocess()
+            if to_train and follow_dataset(experiment, report):
+                check = self._preprocess()  # since that run may have another sample rate
+        else:
+            if dataset:
+                report(notice("{path} is gone, so the clips made from it are used.", path=dataset))
+            forget_deleted_clips(experiment)
+            if to_train:
+                follow_dataset(experiment, report)
+        if check and experiment.manifest() != before:
+            for said in check.lines():
+                report(Finding(said))
+        self._check_suits_kind()
         extract_features(experiment, self._devices, report)
+
+    def _check_suits_kind(self) -> None:
+        experiment = self._experiment
+        has_speakers = any(clip.speaker for clip in experiment.clips())
+        if experiment.settings.kind == "light" and (
+            has_speakers or not experiment.settings.uses_pitch
+        ):
+            raise SettingsError(
+                'A light voice is one speaker, and follows pitch. For {name}, turn "One speaker '
+                'per subfolder" off and "Follow pitch" on, or choose the kind rvc.',
+                name=experiment.name,
+            )
 
     def _comment_on_saves(self) -> None:
         saves = self.saves()

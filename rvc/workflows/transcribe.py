@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -12,14 +13,14 @@ from pydantic import Field
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.folders import find_recordings
 from rvc.core.base_models import WHISPERS
-from rvc.core.errors import AudioError
+from rvc.core.errors import AudioError, explain
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import StrPath, check_writable, digest
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 from rvc.infer.chunking import Chunking, plan_segments
 from rvc.infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
-from rvc.workflows.transcripts import RECORD_NAME, Transcript, Transcripts, Word
+from rvc.workflows.transcripts import RECORD_NAME, Transcript, Transcripts, Word, listed_path
 
 if TYPE_CHECKING:
     from rvc.infer.transcriber import Transcriber
@@ -48,25 +49,27 @@ class Transcribe(Task):
     )
 
     def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
-        clips = find_recordings(self.folder)
+        clips = find_recordings(self.folder, report=report)
         check_writable(self.folder / RECORD_NAME)
-        record = Transcripts.of(self.folder)
-        record.speaker = self.speaker or record.speaker
+        record = Transcripts.of(self.folder, report)
+        for path in clips:
+            listed_path(path)  # refuses now, and not after the work
+        if self.speaker:
+            record.name_speaker(self.speaker)
         load = cache(lambda: self._load(workspace, report))
         saved_at = time.monotonic()
         try:
             for done, path in enumerate(clips):
                 name = path.relative_to(self.folder).as_posix()
                 report(Progress("Transcribing", done, len(clips), name))
-                old, audio = record.clips.get(name), digest(path)
-                if old and old.audio == audio and (old.corrected or old.heard_with == self._method):
-                    continue
                 try:
-                    record.clips[name] = self._hear(path, audio, load())
-                except AudioError as error:
-                    report(notice("Skipped {name}: {cause}", name=name, cause=error.message))
+                    self._update(record, name, path, load, report)
+                except (AudioError, PermissionError) as error:
+                    if getattr(error, "filename", str(path)) != str(path):
+                        raise
+                    report(notice("Skipped {name}: {cause}", name=name, cause=explain(error)))
                 if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
-                    record.write(self.folder / RECORD_NAME)
+                    record.save(self.folder)
                     saved_at = time.monotonic()
         finally:
             listing = record.save(self.folder) if record.clips else None
@@ -79,7 +82,40 @@ class Transcribe(Task):
             "outputs": [str(listing), str(self.folder / RECORD_NAME)],
             "clips": len(present),
             "without_speech": [name for name, clip in present.items() if not clip.text],
+            "repeating": [name for name, clip in present.items() if clip.is_looping],
         }
+
+    def _update(
+        self,
+        record: Transcripts,
+        name: str,
+        path: Path,
+        load: Callable[[], Transcriber],
+        report: Report,
+    ) -> None:
+        old, audio = record.clips.get(name), digest(path) if path.is_file() else ""
+        if old and old.audio == audio and (old.corrected or old.heard_with == self._method):
+            return
+        clip = record.clips[name] = self._hear(path, audio, load(), report)
+        if old:
+            clip.inherit(old)
+        if old and old.corrected and not clip.corrected:
+            report(
+                notice(
+                    "{name} now says something else, so it was heard anew. Your text for it is "
+                    "kept in {path}.",
+                    name=name,
+                    path=self.folder / RECORD_NAME,
+                )
+            )
+        if clip.is_looping:
+            report(
+                notice(
+                    "Whisper only repeated itself for {name}, so the list leaves it out. Write "
+                    "its text yourself, or try a larger model.",
+                    name=name,
+                )
+            )
 
     @property
     def _method(self) -> str:
@@ -96,8 +132,10 @@ class Transcribe(Task):
         transcriber.check_language(self.language.lower())
         return transcriber
 
-    def _hear(self, path: Path, identity: str, transcriber: Transcriber) -> Transcript:
-        audio = read_recording(path, CONTENT_RATE_HZ).audio
+    def _hear(
+        self, path: Path, identity: str, transcriber: Transcriber, report: Report
+    ) -> Transcript:
+        audio = read_recording(path, CONTENT_RATE_HZ, report=report).audio
         clip, text = Transcript(audio=identity, heard_with=self._method), ""
         for frames in plan_segments(audio, _WITHIN_WHISPERS_WINDOW):
             samples = audio.read(frames.start * FRAME_SAMPLES, frames.stop * FRAME_SAMPLES)

@@ -170,7 +170,10 @@ def training(bench: Bench) -> Finding:
     )
     home = SharingModels(bench.scratch, bench.workspace)
     trainer = Training("trial", device=bench.device, workspace=home, report=bench.report)
-    trainer.train(dataset=bench.scratch / "recordings", epochs=2, batch_size=2, save_every=2)
+    trainer.train(
+        dataset=bench.scratch / "recordings", kind="rvc", sample_rate="40k", epochs=2,
+        batch_size=2, save_every=2,
+    )  # fmt: skip
     last = trainer.saves()[-1]
     verdict = "speech" if last.is_lively else "no speech"
     said = f"two epochs from the official networks give {verdict}, at a distance of "

@@ -11,7 +11,7 @@ from rvc.train.classic import checkpoints, losses
 from rvc.train.classic.examples import Batch, Example
 from rvc.train.classic.network import Design, TrainedSynthesizer
 from rvc.train.classic.trainer import ClassicTrainer
-from rvc.train.preprocess import high_pass, levelled_pieces
+from rvc.train.cutting import high_pass, levelled_pieces
 from rvc.train.settings import SlicerSettings, TrainingSettings
 from rvc.train.slicer import find_slices
 from rvc.train.spectrogram import Spectrogram

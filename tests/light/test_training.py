@@ -85,9 +85,9 @@ def test_extraction_counts_for_up_to_half_of_the_minutes(
 def test_the_kind_brings_its_own_schedule_unless_one_is_given(workspace):
     experiment = Experiment("new", workspace)
     usual = experiment.settings_with({"kind": "light"})
-    assert (usual.minutes, usual.sample_rate) == (20, "48k")
+    assert (usual.minutes, usual.epochs) == (20, 20_000)
     assert experiment.settings_with({"kind": "light", "minutes": 5}).minutes == 5
-    assert experiment.settings_with({}).minutes == 0
+    assert experiment.settings_with({"kind": "rvc"}).minutes == 0
 
 
 def test_a_voice_without_pitch_is_refused(copied, workspace):

@@ -1,11 +1,11 @@
 import json
-import os
 
 import numpy as np
 import pytest
 
 from rvc.cli import main
 from rvc.core.errors import SettingsError
+from rvc.train.errors import DatasetError
 from rvc.workflows.transcribe import transcribe
 from rvc.workflows.transcripts import Transcript, Transcripts
 from tests.support.signals import speech, tone, write_wav
@@ -44,7 +44,6 @@ def test_words_are_timed_silence_is_flagged_and_corrections_last(clips, capsys):
     )
 
     again.write_text(f"{clips / 'day 1/hello.wav'}|Ann|EN|Fixed by hand.\r\n", encoding="utf-8-sig")
-    os.utime(clips / "transcripts.json", (0, 0))
     assert "|EN|Fixed by hand.\n" in transcribe(clips, model="tiny").read_text(encoding="utf-8")
 
 
@@ -73,15 +72,67 @@ def test_a_list_that_went_through_a_spreadsheet_gives_its_corrections(tmp_path, 
     listing.write_bytes(
         f"path|speaker|language|text\r\n\r\n{row.format(clip)}\r\n".encode(encoding)
     )
-    os.utime(tmp_path / "transcripts.json", (0, 0))
     corrected = Transcripts.of(tmp_path).clips[clip.name]
     assert (corrected.text, corrected.language) == ('Yes, "é".', "en")
 
 
-def test_a_line_that_cannot_be_read_is_named_and_not_overwritten(tmp_path):
+@pytest.mark.parametrize(
+    "row",
+    ["{}|Yes", "{}|Ann|EN|Yes|happy", "{}|Ann|calm|EN|Yes", "1,{},Ann,EN,Yes", "{}|Ann|Oh, yes|EN"],
+)
+def test_a_line_that_cannot_be_read_is_named_and_not_overwritten(tmp_path, row):
     (clip := tmp_path / "a.wav").touch()
     listing = Transcripts(clips={clip.name: Transcript(audio="", text="No")}).save(tmp_path)
-    listing.write_text(f"My clips\n{clip}|Yes\n")
-    os.utime(tmp_path / "transcripts.json", (0, 0))
+    listing.write_text(f"My clips\n{row.format(clip)}\n")
     with pytest.raises(SettingsError, match=r"Line 2 of .*transcripts.list"):
         Transcripts.of(tmp_path)
+
+
+def test_lines_that_a_person_wrote_are_never_lost(tmp_path):
+    listing = tmp_path / "transcripts.list"
+    lines = [f"{tmp_path / name}|noor|EN|By hand." for name in ("2.wav", "10.wav", "later.wav")]
+    for name in ("2.wav", "10.wav"):
+        (tmp_path / name).touch()
+    listing.write_text("\n".join(["# checked on Monday", *lines[::-1]]))
+    record = Transcripts.of(tmp_path)
+    assert record.save(tmp_path).read_text().splitlines() == [
+        *lines[:2],
+        "# checked on Monday",
+        lines[2],
+    ]
+
+    listing.write_text(listing.read_text().replace("By hand.", "While it ran.", 1))
+    (tmp_path / "later.wav").touch()
+    record.save(tmp_path)
+    texts = {name: clip.text for name, clip in Transcripts.of(tmp_path).clips.items()}
+    assert texts == {"2.wav": "While it ran.", "10.wav": "By hand.", "later.wav": "By hand."}
+
+
+@pytest.mark.parametrize(
+    ("heard", "text"), [("hello their", "Hello there!"), ("Quick fox", "Quick fox")]
+)
+def test_a_correction_outlives_a_change_of_sound_but_not_of_words(heard, text):
+    clip = Transcript(audio="new", text=heard)
+    clip.inherit(Transcript(audio="old", text="Hello there!", corrected=True))
+    assert clip.text == text and "Hello there!" in (clip.text, *clip.earlier)
+
+
+def test_a_loop_is_not_listed_unless_a_person_wrote_it(tmp_path):
+    clips = {
+        "loop.wav": Transcript(audio="", text="Oh, " + "na, " * 12),
+        "chorus.wav": Transcript(audio="", text="na, " * 12, corrected=True),
+        "speech.wav": Transcript(audio="", text="No, no, no, I said."),
+    }
+    for name in clips:
+        (tmp_path / name).touch()
+    listed = Transcripts(clips=clips).save(tmp_path).read_text()
+    assert [name for name in clips if name in listed] == ["chorus.wav", "speech.wav"]
+
+
+def test_a_record_is_not_trusted(tmp_path):
+    (tmp_path / "secret.wav").touch()
+    (folder := tmp_path / "clips").mkdir()
+    assert not Transcripts(clips={"../secret.wav": Transcript(audio="")}).present(folder)
+    (folder / "transcripts.json").write_text("{")
+    with pytest.raises(DatasetError, match=r"transcripts\.json is damaged"):
+        Transcripts.of(folder)

@@ -1,4 +1,4 @@
-"""The slicer, preprocessing and its check, batches and the index."""
+"""Preprocessing and its check, batches and the index."""
 
 import json
 import math
@@ -18,14 +18,14 @@ import rvc
 from rvc.cli import main
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.program import find_ffmpeg
-from rvc.core.audio.spool import Spool
 from rvc.core.errors import SettingsError, Stopped
+from rvc.core.events import Progress
 from rvc.train import index as indexing
 from rvc.train.batches import epoch_batches
 from rvc.train.clips import Clip, read_array
 from rvc.train.experiment import Experiment
-from rvc.train.settings import SlicerSettings, device_names
-from rvc.train.slicer import find_slices, split_into_pieces
+from rvc.train.settings import device_names
+from rvc.train.slicer import split_into_pieces
 from tests.support.app import run_rvc
 from tests.support.signals import speech, tone, write_wav
 from tests.train.helpers import stages
@@ -34,21 +34,6 @@ from tests.train.helpers import stages
 def encode(source, target, *options):
     target.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run([find_ffmpeg(), "-v", "error", *options, "-i", source, target], check=True)
-
-
-@given(
-    st.lists(st.tuples(st.integers(1, 30_000), st.booleans()), min_size=1, max_size=8),
-    st.sampled_from([8000, 11_025, 44_100]),
-    st.integers(60, 1000),
-    st.integers(30, 1000),
-)
-def test_slices_are_in_order_and_lose_no_sound(runs, rate, gap, kept):
-    samples = np.concatenate([np.full(length, 0.5 * loud) for length, loud in runs])
-    settings = SlicerSettings(shortest_gap_ms=gap, kept_silence_ms=kept, shortest_clip_ms=300)
-    spans = find_slices(Spool.of([samples], rate), settings)
-    edges = [0, *np.ravel(spans), len(samples)]
-    assert edges == sorted(edges) and all(start < stop for start, stop in spans)
-    assert sum(samples[start:stop].sum() for start, stop in spans) == samples.sum()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3 * 10**6), st.floats(1, 8))
@@ -73,21 +58,6 @@ def test_cards_are_read_as_people_list_them(cards, separator):
     assert device_names(separator.join(map(str, cards))) == [f"cuda:{card}" for card in cards]
     with pytest.raises(SettingsError):
         device_names(separator.join(map(str, cards * 2)))
-
-
-def test_slicing_again_replaces_only_its_own_clips(tmp_path, capsys):
-    phrases = np.concatenate([tone(200, 2), np.zeros(12_000)] * 3)
-    write_wav(tmp_path / "in/deep/-take [1].wav", phrases)
-    (tmp_path / "in/broken.wav").write_bytes(b"nothing")
-    mine = write_wav(tmp_path / "out/deep/-take [1]_002.wav", tone(100, 1))
-    assert main(["slice", "-i", str(tmp_path / "in"), "-o", str(tmp_path / "out"), "--json"]) == 0
-    result = json.loads(capsys.readouterr().out)
-    assert len(result["outputs"]) == 3 and "Skipped broken.wav" in result["notices"][0]
-    assert all(2 <= read_recording(Path(clip)).seconds < 3 for clip in result["outputs"])
-
-    (whole,) = rvc.slice_audio(tmp_path / "in", tmp_path / "out", shortest_gap_ms=2000)
-    assert set((tmp_path / "out/deep").iterdir()) == {mine, whole}
-    assert read_recording(mine).seconds == 1
 
 
 def test_the_check_names_each_fault(workspace, tmp_path):
@@ -127,6 +97,12 @@ def test_the_rate_advised_follows_the_sound_not_the_file(workspace, tmp_path, re
     source = write_wav(tmp_path / "source.wav", tone(220, 2, real_rate) + noise, real_rate)
     write_wav(tmp_path / "set/a.wav", read_recording(source, 48_000).audio.read(), 48_000)
     check = rvc.Training("me").preprocess(dataset=tmp_path / "set")
+    training = rvc.Training("given")
+    training.preprocess(dataset=tmp_path / "set", sample_rate="40k")
+    assert (rvc.Training("me").settings.sample_rate, training.settings.sample_rate) == (
+        advice,
+        "40k",
+    )
     assert check.suggested_rate == advice and "most often near 220 Hz" in str(check)
 
 
@@ -157,7 +133,7 @@ def test_a_useless_folder_is_refused_and_costs_nothing(prepared, workspace, tmp_
 
 def test_stopped_preprocessing_is_not_trained_on_and_goes_on(workspace, dataset, events):
     def stop(event):
-        if event.done:
+        if isinstance(event, Progress) and event.done:
             raise Stopped
 
     with pytest.raises(Stopped):
@@ -205,10 +181,3 @@ def test_an_unwritable_index_fails_visibly(prepared, workspace, capsys):
     path.mkdir()
     assert main(["index", "me"]) == 1
     assert f"{path} cannot be used" in capsys.readouterr().err
-
-
-def test_a_deleted_clip_stays_deleted(tmp_path):
-    write_wav(tmp_path / "in/talk.wav", np.concatenate([speech(seconds=2), np.zeros(16_000)] * 2))
-    bad, good = rvc.slice_audio(tmp_path / "in", tmp_path / "out")
-    bad.unlink()
-    assert rvc.slice_audio(tmp_path / "in", tmp_path / "out") == [good]

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 import torch
 
@@ -20,6 +21,7 @@ from rvc.train.classic.trainer import ClassicTrainer
 from rvc.train.experiment import Experiment
 from rvc.train.metrics import read_metrics
 from tests.support.app import wait_until
+from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows
 from tests.train.helpers import assert_same_state, checkpoint_names, notices, stop_at
 
@@ -112,6 +114,24 @@ def test_the_command_survives_ctrl_c_and_kill(prepared, workspace, trained_home,
     assert_same_state(workspace, trained_home)
 
 
+@not_on_windows("it has no SIGTERM to catch")
+@pytest.mark.parametrize(
+    ("program", "status"),
+    [
+        (["-m", "rvc", "train", "me", "--epochs=999", "--save-every=999", "--device=cpu,cpu"], 130),
+        (["-c", "import rvc; rvc.Training('me').train(epochs=999, save_every=999)"], -15),
+    ],
+    ids=["command and its processes", "library"],
+)
+def test_a_shutdown_saves_first(prepared, workspace, program, status):
+    with psutil.Popen([sys.executable, "-P", *program]) as process:
+        wait_until(lambda: read_metrics(workspace.logs / "me") or process.poll() is not None)
+        for each in (process, *process.children(), process):
+            each.terminate()
+    assert process.returncode == status
+    assert prepared.saves()[-1].step >= read_metrics(workspace.logs / "me")[-1]["step"] > 0
+
+
 def test_a_loss_that_stays_nan_stops_and_saves_nothing(trained, workspace, monkeypatch):
     voice = (workspace.weights / "me.pth").read_bytes()
     monkeypatch.setattr(losses, "mel_loss", lambda _, got: got.sum() * float("nan"))
@@ -168,7 +188,7 @@ def test_a_newer_format_is_refused_not_skipped(trained, workspace):
         trained.train()
 
 
-def test_a_webui_experiment_is_continued(trained, workspace, events):
+def test_a_webui_experiment_is_continued(trained, workspace, events, tmp_path):
     """Its folder has only RVC's own files, and lists its clips by paths on another machine."""
     ours, folder = workspace.logs / "me", workspace.logs / "old"
     for part in ("0_gt_wavs", "1_16k_wavs", "2a_f0", "2b-f0nsf", "3_feature768"):
@@ -198,5 +218,10 @@ def test_a_webui_experiment_is_continued(trained, workspace, events):
 
     training.train(epochs=5)
     assert "from the save of step 8" in notices(events)
-    resume.prune_states(Experiment("old", workspace), 10)
+    clips = {path: path.read_bytes() for path in folder.glob("0_gt_wavs/*")}
+    training.train(dataset=write_wav(tmp_path / "more/new.wav", speech()[60_000:75_000]).parent)
+    assert all(path.read_bytes() == data for path, data in clips.items())
+    assert sorted(clip.speaker for clip in Experiment("old", workspace).clips()) == [0, 0, 0, 1]
+    assert training.saves()[-1].step > 10
+    resume.prune_states(Experiment("old", workspace), training.saves()[-1].step)
     assert (folder / "G_2333333.pth").exists()

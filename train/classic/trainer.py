@@ -99,6 +99,9 @@ class ClassicTrainer:
         states["G"]["scaler"] = self._scaler.state_dict()
         return states
 
+    def prepare(self, clips: Sequence[Clip]) -> None:
+        """Each step reads its clips anew."""
+
     def step(
         self, clips: Sequence[Clip], position: Position, share_done: float
     ) -> dict[str, float]:

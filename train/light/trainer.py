@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rvc.core.audio.bandwidth import rate_holding
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples
-from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
 from rvc.core.voice_info import PitchRange
 from rvc.infer.classic.voice_file import OUR_KEY
@@ -26,9 +26,9 @@ from rvc.infer.light.voice_file import SAMPLE_RATES, VoiceFile, describe
 from rvc.infer.nets.state import check_fits
 from rvc.infer.runtime import Runtime
 from rvc.train.clips import Clip, read_array
+from rvc.train.dataset_check import typical_bandwidth_hz
 from rvc.train.experiment import Experiment
 from rvc.train.kinds import Encode
-from rvc.train.light.bandwidth import rate_holding
 from rvc.train.light.examples import Batch, Examples
 from rvc.train.light.learner import Learner, rate_share
 from rvc.train.light.migration import checkpoint_from_version_1
@@ -51,16 +51,11 @@ def load_encoder(settings: TrainingSettings, runtime: Runtime, report: Report) -
 def make_trainer(experiment: Experiment, team: Team) -> LightTrainer:
     manifest, clips = experiment.manifest(), experiment.clips()
     assert manifest, "there are clips"
-    if len(manifest.speakers) > 1 or not experiment.settings.uses_pitch:
-        raise SettingsError(
-            'A light voice is one speaker, and follows pitch. For {name}, turn "One speaker per '
-            'subfolder" off and "Follow pitch" on, or choose the kind rvc.',
-            name=experiment.name,
-        )
     learnt = [clip for clip in clips if clip.name not in experiment.memory.held_out]
-    return LightTrainer(
-        experiment.settings, learnt or clips, rate_holding(clips, manifest.rate_hz), team
-    )
+    # Bands that hold nothing would only slow the training.
+    rates = [rate for rate in SAMPLE_RATES if rate <= manifest.rate_hz]
+    rate = rate_holding(typical_bandwidth_hz(manifest) or manifest.rate_hz / 2, rates)
+    return LightTrainer(experiment.settings, learnt or clips, rate, team)
 
 
 class LightTrainer:
@@ -108,6 +103,10 @@ class LightTrainer:
             "sample_rate": self._network.shape.sample_rate,
         }
         return {"L": state}
+
+    def prepare(self, clips: Sequence[Clip]) -> None:
+        for clip in clips:
+            self._examples.target(clip)
 
     def step(
         self, clips: Sequence[Clip], position: Position, share_done: float

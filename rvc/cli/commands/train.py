@@ -6,7 +6,7 @@ import argparse
 import os
 import signal
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from rvc.core.events import Event, Progress
 from rvc.train.settings import TrainingSettings
 
 if TYPE_CHECKING:
+    from rvc.train.saves import Save
     from rvc.workflows.training import Training
 
 ORDER = 30
@@ -71,22 +72,23 @@ def add_stage(
 
 @contextmanager
 def opened(options: argparse.Namespace, console: Console) -> Iterator[Training]:
-    """The first Ctrl+C stops at a safe place, after saving; the second stops at once."""
+    """Ctrl+C and SIGTERM stop at a safe place, after saving. Only a second Ctrl+C stops at once."""
     from rvc.workflows.training import Training
 
     asked = False
 
-    def ask(*_: object) -> None:
+    def ask(number: int, _: object) -> None:
         nonlocal asked
-        if asked:
+        if asked and number == signal.SIGINT:
             raise KeyboardInterrupt
         asked = True
-        os.write(2, b"\nStopping after saving. Press Ctrl+C again to stop at once.\n")
+        with suppress(OSError):
+            os.write(2, b"\nStopping after saving. Press Ctrl+C again to stop at once.\n")
 
     def report(event: Event) -> None:
-        console.report(event)
         if asked and isinstance(event, Progress):
             raise Stopped
+        console.report(event)
 
     handlers = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
@@ -102,12 +104,16 @@ def _list_saves(training: Training, console: Console) -> None:
     saves = training.saves()
     rows = [
         {"step": s.step, "epoch": s.epoch, "mel_distance": s.mel_distance, "best": s.is_best}
-        | {"voice": s.files.voice, "preview": s.files.preview}
+        | {"comparable": s.is_comparable, "voice": s.files.voice, "preview": s.files.preview}
         for s in saves
     ]
     lines = [
         f"step {s.step:<7} epoch {s.epoch:<7.4g} distance {s.mel_distance:.3f}  "
-        f"{'best' if s.is_best else '':4}  {s.files.preview}"
+        f"{_remark(s, console):4}  {s.files.preview}"
         for s in saves
     ]
     console.result({"saves": rows}, "\n".join(lines) or console.t("No saves yet."))
+
+
+def _remark(save: Save, console: Console) -> str:
+    return "best" if save.is_best else "" if save.is_comparable else console.t("other recordings")

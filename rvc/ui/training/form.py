@@ -8,8 +8,9 @@ from rvc.core.devices import list_devices, list_gpus
 from rvc.core.fields import describe
 from rvc.core.files import typed_path
 from rvc.i18n import t
+from rvc.train.choices import suited_kind
 from rvc.train.experiment import Experiment
-from rvc.train.kinds import usual_settings
+from rvc.train.kinds import KINDS, usual_settings
 from rvc.train.settings import TrainingSettings, device_names
 from rvc.ui.forms import Form, Inputs
 
@@ -30,17 +31,17 @@ class TrainingForm(Form):
 
     def add_kind(self) -> None:
         """Start on the kind that suits the hardware, and say why."""
-        if list_gpus():
-            kind = "rvc"
+        kind = suited_kind()
+        if kind == "rvc":
             reason = t("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
         else:
-            kind = "light"
             reason = t("No NVIDIA card was found, so light suits: rvc would take days to train.")
-        chooser, usual = self.add("kind", value=kind, info=reason), usual_settings(kind)
+        chooser = self.add("kind", value=kind, info=reason, choices=list(KINDS))
+        usual = usual_settings(kind)
         with gr.Row():
             epochs = self.add("epochs", value=usual["epochs"], visible=kind == "rvc")
-            for name in ("minutes", "sample_rate"):
-                self.add(name, value=usual[name])
+            self.add("minutes", value=usual["minutes"])
+            self.add("sample_rate")
         quiet = {"show_progress": "hidden"}
         # Only the user's own choice resets the schedule; recalling an experiment must not.
         chooser.select(

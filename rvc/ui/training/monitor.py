@@ -1,5 +1,6 @@
 """What an experiment has so far: its dataset check, its curves, and its saves to hear and take."""
 
+import time
 from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
@@ -11,15 +12,16 @@ import pandas as pd
 from PIL import Image
 
 from rvc.core.errors import RvcError, explain
-from rvc.core.events import Event, Notice
-from rvc.i18n import t
+from rvc.i18n import message, t
 from rvc.train.dataset_check import check_dataset
 from rvc.train.experiment import Experiment
 from rvc.train.metrics import VALIDATION, metrics_path, read_metrics
-from rvc.train.saves import Save, find_save, list_saves, publish
+from rvc.train.saves import Save, find_save, list_saves
 from rvc.ui.markup import paragraph, table, text
 from rvc.ui.studio import Studio, voice_news
+from rvc.workflows.train_tasks import TakeSave
 
+_POLL_SECONDS = 0.2
 _POINTS_PER_CURVE = 200
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
@@ -88,13 +90,14 @@ class Monitor:
                 "check": (name, _changed_at(experiment.manifest_path)),
                 "curves": (name, _changed_at(metrics_path(experiment.folder))),
                 "saves": (name, [save.step for save in saves]),
+                "distances": [save.mel_distance for save in saves],
             }
             updates = {self._drawn: now}
             if now["check"] != drawn.get("check"):
                 updates |= self._draw_check(experiment)
             if now["curves"] != drawn.get("curves"):
                 updates |= self._draw_curves(experiment)
-            if now["saves"] != drawn.get("saves"):
+            if any(now[part] != drawn.get(part) for part in ("saves", "distances")):
                 old_name, old_steps = drawn.get("saves", (None, []))
                 stays = name == old_name and chosen in old_steps[:-1] and chosen in now["saves"][1]
                 updates |= self._draw_saves(name, saves, chosen if stays else None)
@@ -120,7 +123,9 @@ class Monitor:
             return {self._curves_box: gr.update(visible=False)}
         labels = {name: t(label) for name, label in experiment.kind.curves.items()}
         colours = dict(zip(labels.values(), cycle(_COLOURS)))
-        distance = _curves(rows, {VALIDATION: ""})
+        # Distances on other clips would draw a rise or fall that the voice never made.
+        since = max((s.step for s in list_saves(experiment) if not s.is_comparable), default=-1)
+        distance = _curves([row for row in rows if row["step"] > since], {VALIDATION: ""})
         return {
             self._curves_box: gr.update(visible=True),
             self._losses: gr.update(value=_curves(rows, labels), color_map=colours),
@@ -147,17 +152,19 @@ class Monitor:
         return [None] * 3
 
     def _take(self, name: str, step: int) -> tuple[str, Any]:
-        events: list[Event] = []
+        """A worker does it, since keeping the voice's notes takes torch."""
         try:
-            experiment = Experiment(name, self._studio.workspace)
-            voice = publish(experiment, find_save(experiment, step), name, events.append)
+            job = self._studio.jobs.submit(TakeSave.of(name=name, step=step))
+            while (status := job.status()).active:
+                time.sleep(_POLL_SECONDS)
         except (RvcError, OSError) as error:
             return paragraph(t(explain(error)), "error"), gr.skip()
-        notes = (
-            paragraph(t(said.message), "notice") for said in events if isinstance(said, Notice)
-        )
-        done = paragraph(t("{name} is ready in the Convert tab.", name=voice.stem), "success")
-        return done + "".join(notes), voice_news(voice.stem)
+        if status.state != "done":
+            return paragraph(t(status.error or message("Stopped.")), "error"), gr.skip()
+        voice = status.result["voice"]
+        done = paragraph(t("{name} is ready in the Convert tab.", name=voice), "success")
+        notes = (paragraph(t(said), "notice") for said in status.notices)
+        return done + "".join(notes), voice_news(voice)
 
 
 def _player(label: str, elem_id: str) -> gr.Audio:
@@ -171,6 +178,8 @@ def _label(save: Save) -> str:
         step=save.step,
         distance=f"{save.mel_distance:.3f}",
     )
+    if not save.is_comparable:
+        return f"{label} ({t('other recordings')})"
     return f"{label} ★ {t('best')}" if save.is_best else label
 
 

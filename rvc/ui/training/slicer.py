@@ -5,13 +5,15 @@ from typing import Any
 
 import gradio as gr
 
+from rvc.core.confinement import is_allowed
 from rvc.core.errors import SettingsError
 from rvc.core.events import clock
 from rvc.core.files import numbered_names, safe_name
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
 from rvc.train.settings import SlicerSettings
-from rvc.train.slicing import RECORD_NAME, SlicedRecording, Slices
+from rvc.train.slice_records import SlicedRecording, Slices
+from rvc.train.slicing import remove_clip
 from rvc.ui.forms import Form, Inputs
 from rvc.ui.job_panel import JobPanel
 from rvc.ui.markup import paragraph, text
@@ -43,7 +45,8 @@ class SlicerStep:
                 with gr.Accordion(t("Advanced"), open=False):
                     self._form = Form(SlicerSettings)
                     self._form.add_row("threshold_db", "shortest_gap_ms")
-                    self._form.add_row("shortest_clip_ms", "kept_silence_ms")
+                    self._form.add_row("shortest_clip_ms", "longest_clip_ms")
+                    self._form.add("kept_silence_ms")
                     self._target = gr.Textbox(
                         value="",
                         label=t("Folder for the clips"),
@@ -76,9 +79,9 @@ class SlicerStep:
         leave_out.click(self._leave_out, [job, recording, clip], shown, **quiet)
 
     def _leave_out(self, job_id: str, place: int, number: int) -> Any:
-        """Delete the clip, which its recording can give again, and go on to the next."""
+        """Put the clip away, and go on to the next."""
         name = _recordings(self._status(job_id))[place].slices[number].file
-        (self.output_of(job_id) / name).unlink(missing_ok=True)
+        remove_clip(self.output_of(job_id) / name)
         return self._show_clip(job_id, place, number + 1)
 
     def output_of(self, job_id: str | None) -> Path:
@@ -126,7 +129,7 @@ class SlicerStep:
             _choices([each.name for each in recordings], place),
             _waveform(recordings[place], number),
             _choices(labels, number),
-            path.read_bytes() if path.is_file() else None,
+            path.read_bytes() if path.is_file() and is_allowed(path) else None,
         ]
 
 
@@ -134,7 +137,7 @@ def _own_folder(home: Path, sources: list[Path]) -> Path:
     """The whole folder goes to training, so it may hold no clips of other recordings."""
     for name in numbered_names(safe_name(sources[0].stem)):
         folder = home / name
-        sliced = (Slices.read(folder / RECORD_NAME) or Slices()).recordings
+        sliced = Slices.of(folder).recordings
         if all(any(map(Path(path).is_relative_to, sources)) for path in sliced):
             break
     return folder
@@ -150,7 +153,7 @@ def _choices(labels: list[str], chosen: int) -> Any:
 
 
 def _recordings(status: JobStatus) -> list[SlicedRecording]:
-    record = Slices.read(Path(status.settings["output"], RECORD_NAME)) or Slices()
+    record = Slices.of(Path(status.settings["output"]))
     found = (record.recordings.get(path) for path in status.result.get("recordings", ()))
     return [each for each in found if each and each.slices]
 

@@ -83,11 +83,8 @@ class TranscriptionStep:
         folder = self.output_of(status.id)
         if status.active or status.error or not (folder / LIST_NAME).is_file():
             return [gr.update(visible=False), gr.skip(), gr.skip(), gr.skip()]
-        clips = sorted(_clips_in(folder).items())
-        rows = [
-            [name, clip.language, clip.text, "" if clip.text else t("No speech")]
-            for name, clip in clips
-        ]
+        clips = _clips_in(folder).items()
+        rows = [[name, clip.language, clip.text, _note(clip)] for name, clip in clips]
         return [
             gr.update(visible=True),
             rows,
@@ -118,6 +115,10 @@ def _clips_in(folder: Path) -> dict[str, Transcript]:
         return Transcripts.of(folder).present(folder)
     except RvcError as error:  # The list may have been edited since.
         raise gr.Error(text(t(error.message)), print_exception=False) from error
+
+
+def _note(clip: Transcript) -> str:
+    return t("Repeats itself") if clip.is_looping else "" if clip.text else t("No speech")
 
 
 def _timed_words(clip: Transcript) -> str:
