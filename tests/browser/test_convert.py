@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import rvc
 from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.core.voice_settings import save_settings
 from tests.support import tiny
 from tests.support.signals import level_db, median_pitch_hz, speech, write_wav
 from tests.support.systems import not_on_windows
@@ -59,6 +60,37 @@ def test_an_instant_voice_is_one_step_and_is_then_chosen(page):
     expect(page.locator("#convert-source")).to_contain_text("0:08")
     page.locator("#convert-button").click()
     expect(page.locator(".rvc-job-convert .rvc-success")).to_contain_text("example - Zoë & co.wav")
+
+
+def test_choosing_a_voice_leaves_what_is_being_typed(page, app_home):
+    tiny.write_voice(app_home.weights / "with settings.pth")
+    save_settings("with settings", {"formant_shift": 2, "semitones": 5}, app_home)
+    page.reload()
+    page.get_by_role("button", name="Advanced").first.click()
+    formant, semitones = (
+        page.get_by_label(f"number input for {label}").first
+        for label in ("Formant shift", "Transpose")
+    )
+    page.locator("#convert-voice input").click()
+    expect(page.get_by_role("option", name="with settings", exact=True)).to_be_visible()
+    held = []
+    page.route("**/queue/join*", lambda route: held.append(route))
+    page.get_by_role("option", name="with settings", exact=True).click()
+    while not held:
+        page.wait_for_timeout(50)
+    formant.fill("-1")
+    for route in held:
+        route.continue_()
+    page.unroute("**/queue/join*")
+    expect(semitones).to_have_value("5")
+    expect(page.get_by_label("Automatic pitch").first).to_have_value("off")
+    expect(formant).to_have_value("-1")
+
+    choose(page, "convert-voice", "demo")
+    expect(page.get_by_label("Automatic pitch").first).to_have_value("auto")
+    expect(semitones).to_have_value("0")
+    semitones.fill("3")
+    expect(page.get_by_label("Automatic pitch").first).to_have_value("off")
 
 
 @not_on_windows("a file name cannot hold < or >")

@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import parselmouth
 import psutil
@@ -6,6 +8,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from rvc.core.audio.decode import read_mono
+from rvc.core.audio.program import find_ffmpeg
 from tests.browser.test_convert import choose, download, upload
 from tests.support import separators, tiny
 from tests.support.app import wait_until
@@ -59,6 +62,25 @@ def test_a_cover_takes_one_press_and_follows_the_melody(page, tmp_path):
     assert share >= 0.85
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "player"), [("film.mov", "libx264", "video"), ("film.avi", "mpeg4", "audio")]
+)
+def test_a_cover_of_any_video_has_something_to_play(page, tmp_path, name, codec, player):
+    picture = "-v error -f lavfi -i testsrc=s=64x64:r=10:d=2 -i".split()
+    song = write_song(tmp_path / "song.wav", speech(44_100, 2))
+    options = ["-pix_fmt", "yuv420p", "-c:v", codec, "-bf", "2", tmp_path / name]
+    subprocess.run([find_ffmpeg(), *picture, song, *options], check=True)
+    page.get_by_role("tab", name="Cover").click()
+    upload(page, "cover-song", tmp_path / name)
+    expect(page.get_by_text("0:02 of audio")).to_be_visible()
+    page.get_by_role("button", name="Make the cover").click()
+    expect(page.locator(".rvc-job-cover .rvc-success")).to_contain_text("film - ")
+    if player == "video":
+        page.wait_for_function("document.querySelector('video')?.duration > 1.9")
+    else:
+        expect(page.locator("#cover-result")).to_contain_text("0:02")
+
+
 def test_close_ends_a_separation(page, app, tmp_path):
     for number in range(40):
         write_wav(tmp_path / f"{number}.wav", tone(200, 30, 8000), 8000)
@@ -110,7 +132,10 @@ def test_each_step_towards_a_dataset_fills_in_the_next(page, app_home, tmp_path)
 def test_a_voice_is_exported_and_then_converts(page, app_home):
     tiny.write_voice(app_home.weights / "to export.pth")
     page.get_by_role("tab", name="ONNX").click()
-    choose(page, "onnx-voice", "to export")
+    page.locator("#onnx-voice input").click()
+    expect(page.get_by_role("option", name="to export", exact=True)).to_be_visible()
+    expect(page.get_by_role("option", name="demo", exact=True)).to_have_count(0)
+    page.get_by_role("option", name="to export", exact=True).click()
     page.get_by_role("button", name="Export", exact=True).click()
     expect(page.locator(".rvc-job-export-onnx")).to_contain_text("Exported, and checked")
     page.get_by_role("tab", name="Convert").click()

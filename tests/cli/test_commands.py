@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ import soundfile
 
 import rvc
 from rvc.cli import main
+from rvc.cli.console import Console
+from rvc.core.events import Progress
 from rvc.core.voice_library import EXAMPLE_CLIP
 from tests.support.app import run_rvc
 from tests.support.reference import snr_db
@@ -84,7 +88,32 @@ def test_doctor_and_models_show_what_is_missing(call):
     states = {check["name"]: check["status"] for check in json.loads(out)["checks"]}
     assert (code, states["torch"], states["contentvec"], states["rmvpe"]) == (0, "ok", "ok", "note")
     assert "VoiceConversionWebUI/resolve/main/rmvpe.pt" in call("models")[1]
+    assert "UVR-MDX-NET-Voc_FT" in call("models")[1]
     assert call("models", "--download", "rmvpe")[0] == 1
+    assert "could not be downloaded" in call("models", "--download", "Kim_MelBandRoformer")[2]
+
+
+def test_progress_moves_on_a_terminal_and_is_a_few_lines_in_a_pipe(monkeypatch, capsys):
+    def run():
+        console = Console(as_json=False)
+        for done in range(101):
+            monkeypatch.setattr(time, "monotonic", lambda done=done: 1000 + done / 10)
+            console.report(Progress("Converting", done, 100))
+            if done == 40 and sys.stderr.isatty():
+                console.say("halfway")  # which draws the bar once more
+        console.close()
+        return capsys.readouterr().err
+
+    assert run().splitlines() == [
+        "Converting",
+        "Converting 25% (8 seconds left)",
+        "Converting 50% (5 seconds left)",
+        "Converting 75% (2 seconds left)",
+        "Converting 100%",
+    ]
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    assert all(part in run() for part in ("━", "40%", "6 seconds left", "100%"))
 
 
 @not_on_windows("its locale is not set through the environment")

@@ -89,7 +89,8 @@ def test_inputs_are_never_overwritten(run, folder, tiny_home):
     before = source.read_bytes()
     with pytest.raises(SettingsError, match="both the input and the output"):
         run(output=folder)
-    assert run(sources=[source], output=folder, skip_done=False) == ["failed"]
+    assert run(sources=[source], output=folder, skip_done=False) == ["converted"]
+    assert (folder / "a (2).wav").exists()
     with pytest.raises(SettingsError, match="never overwritten"):
         rvc.load_voice("tiny", workspace=tiny_home).convert(source, pitch_method="pm").save(source)
     assert source.read_bytes() == before

@@ -9,13 +9,12 @@ from scipy import signal
 
 from rvc.cli import main
 from rvc.core.audio.decode import read_mono
-from rvc.core.audio.media import probe
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError
 from rvc.core.events import Progress
 from rvc.workflows.cover import effects
-from rvc.workflows.cover.task import make_cover
+from rvc.workflows.cover.task import cover_task, make_cover
 from tests.support import separators, tiny
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, tone, write_wav
@@ -38,11 +37,8 @@ def cover(mdx, song, workspace, tmp_path):
             **settings,
         )
         stages = {event.stage for event in events if isinstance(event, Progress)}
-        return (
-            soundfile.read(output)[0],
-            soundfile.read(tmp_path / "cover_converted.flac")[0],
-            stages,
-        )
+        newest = max(tmp_path.glob("cover*_converted.flac"), key=lambda path: path.stat().st_mtime)
+        return soundfile.read(output)[0], soundfile.read(newest)[0], stages
 
     return make
 
@@ -69,8 +65,23 @@ def test_another_level_or_voice_does_not_separate_again(cover, workspace):
     assert snr_db(plain, other) < 10
 
 
-def test_a_loud_vocal_never_clips(cover):
-    assert np.abs(cover(vocal_level=20)[0]).max() == pytest.approx(0.99, abs=1e-3)
+def test_a_loud_vocal_never_clips_and_its_stems_still_add_up(cover, tmp_path):
+    mix, vocal, _ = cover(vocal_level=20)
+    assert np.abs(mix).max() == pytest.approx(0.99, abs=1e-3)
+    assert snr_db(mix, vocal + soundfile.read(tmp_path / "cover_instrumental.flac")[0]) > 100
+
+
+def test_a_changed_separator_separates_again(cover, mdx):
+    cover()
+    settings = json.loads(mdx.with_suffix(".json").read_text()) | {"compensate": 0.5}
+    mdx.with_suffix(".json").write_text(json.dumps(settings))
+    assert "Separating" in cover()[2]
+
+
+@pytest.mark.parametrize(("semitones", "automatic"), [(3, "singing"), (12, "off")])
+def test_a_key_change_leaves_the_octave_to_automatic_pitch(semitones, automatic):
+    task = cover_task({"semitones": semitones}, voice="demo", song="a.wav", output="b.wav")
+    assert task.settings.auto_pitch == automatic
 
 
 @pytest.mark.parametrize(("semitones", "band_moves"), [(2, 2), (12, 0), (7, -5)])
@@ -83,6 +94,8 @@ def test_a_key_change_moves_the_band_too(cover, tmp_path, semitones, band_moves)
     assert strongest_hz((mix - vocal)[:, 0]) == pytest.approx(
         7000 * 2 ** (band_moves / 12), rel=0.005
     )
+    band = soundfile.read(tmp_path / "cover_instrumental.flac")[0]
+    assert np.abs(band + vocal - mix).max() <= 1.5 / 32768
 
 
 @pytest.mark.parametrize("rubberband", [True, False])
@@ -113,10 +126,7 @@ def test_a_video_keeps_its_picture_and_its_sync(mdx, song, tmp_path, capsys):
         [find_ffmpeg(), *picture, song.path, "-c:v", "mpeg4", "-c:a", "flac", video], check=True
     )
 
-    assert (
-        main(["cover", "-m", "demo", "-i", str(video), "-o", str(output), "-fm", "pm", "--json"])
-        == 0
-    )
+    assert main(["cover", "-m", "demo", "-i", str(video), "-o", str(output), "--json"]) == 0
 
     with pytest.raises(RvcError, match="the input's ending"):
         make_cover("demo", video, tmp_path / "cover.webm")
@@ -127,8 +137,9 @@ def test_a_video_keeps_its_picture_and_its_sync(mdx, song, tmp_path, capsys):
 
     assert json.loads(capsys.readouterr().out)["outputs"] == [str(output)]
     assert pictures(output) == pictures(video) and len(pictures(video)) > 30
-    assert probe(output).audio_delay_seconds == pytest.approx(0.4, abs=0.03)
-    assert len(read_mono(output, 1000)) == pytest.approx(3003, abs=50)
+    sound = read_mono(output, 44_100)
+    assert np.argmax(np.abs(sound) > 0.03) / 44_100 == pytest.approx(0.4, abs=0.03)
+    assert len(sound) / 44_100 == pytest.approx(3.403, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,9 @@ from rvc.core.errors import RvcError
 from rvc.core.events import Notice
 from rvc.core.workspace import Workspace
 from rvc.uvr5 import catalogue, pymss_separator
+from rvc.uvr5.identify import identify_vr
 from rvc.uvr5.separator import overlap_add
-from rvc.uvr5.settings import SeparationSettings
+from rvc.uvr5.settings import REMOVED, SeparationSettings
 from rvc.workflows.separate import separate
 from tests.support import separators
 from tests.support.app import running_app
@@ -64,7 +65,7 @@ def test_the_file_called_vocals_is_the_voice_and_the_stems_add_up(
 
 def test_a_vr_echo_remover_calls_the_dry_voice_vocals(song, tmp_path):
     source = write_wav(tmp_path / "dry.wav", song.voice[:50_001], 44_100)
-    model = separators.write_echo_remover(tmp_path).rename(tmp_path / "VR-DeEchoNormal.pth")
+    model = separators.write_echo_remover(tmp_path).rename(tmp_path / "my model.pth")
     stems = read(separate(source, tmp_path, steps=model))
     assert stems["vocals"].shape == (50_001, 2)
     assert level_db(stems["vocals"]) > level_db(stems["echo"]) + 10
@@ -75,7 +76,9 @@ def test_the_webuis_float16_vr_file_gets_its_own_network_and_bands(tmp_path):
         shapes = determine_model_capacity(1344, 123_821).state_dict()
     state = {name: torch.zeros(each.shape, dtype=torch.half) for name, each in shapes.items()}
     torch.save(state, path := tmp_path / "HP3_all_vocals.pth")
-    loaded = pymss_separator.PymssSeparator(path, None, torch.device("cpu"), SeparationSettings())
+    loaded = pymss_separator.PymssSeparator(
+        path, identify_vr(path), torch.device("cpu"), SeparationSettings()
+    )
     used = loaded._model.model.model_data
     assert (used["vr_model_param"], used["primary_stem"]) == ("4band_v2", loaded._stem)
     encoded = (
@@ -160,7 +163,7 @@ def test_a_second_run_keeps_the_first_and_knows_its_speed(mdx, tmp_path):
     vocals = [separate(source, report=events.append)["vocals"] for _ in range(2)]
     assert vocals[0] == vocals[1]
     assert (
-        separate(write_wav(source, separators.band(1), 44_100))["vocals"].name
+        separate(write_wav(tmp_path / "other/in.wav", separators.band(1), 44_100))["vocals"].name
         == "in (2)_vocals.flac"
     )
     first, second = (str(event) for event in events if isinstance(event, Notice))
@@ -187,11 +190,42 @@ def test_the_default_suits_the_hardware_whatever_the_webui_left_behind(workspace
         assert catalogue.choose_model(purpose, workspace, "cpu").architecture != "RoFormer"
 
 
+@pytest.mark.parametrize(
+    ("name", "stems", "purpose"),
+    [
+        ("model.onnx", "Noise", "denoise"),
+        ("model.onnx", "No Reverb", "dereverb"),
+        ("model.onnx", "Drums", None),
+        ("denoise_mel_band.ckpt", "[dry, other]", "denoise"),
+        ("model.ckpt", "[dry, other]", None),
+        ("model.ckpt", "[crowd, other]", None),
+        ("model.ckpt", "[vocals, other]", "vocals"),
+    ],
+)
+def test_a_models_purpose_comes_from_its_stems(name, stems, purpose, workspace):
+    path = workspace.assets / "uvr5_weights" / name
+    separators.write_mdx(path, stems)
+    path.with_suffix(".yaml").write_text(
+        f"a: !!python/tuple [1]\ntraining: {{instruments: {stems}}}"
+    )
+    chosen = {each: catalogue.choose_model(each, workspace, "cpu").files for each in REMOVED}
+    assert [each for each, file in chosen.items() if file == path] == [purpose] * bool(purpose)
+
+
+@pytest.mark.parametrize(
+    ("name", "like"),
+    [("UVR-DeNoise-Lite (1).pth", "UVR-DeNoise-Lite.pth"), ("copy of 12_HP.pth", None)],
+)
+def test_a_vr_model_is_known_by_a_name_within_its_own(name, like, tmp_path):
+    (tmp_path / name).touch()
+    assert getattr(identify_vr(tmp_path / name), "like", None) == like
+
+
 def test_the_catalogue_agrees_with_pymss():
     upstream = json.loads((files("pymss") / "resources/model_catalog.json").read_bytes())
     listed = {model["relpath"]: model for model in upstream["models"]}
     ours = [model for model in catalogue.CATALOGUE if model.architecture != "MDX-Net"]
-    assert len(ours) == 8
+    assert len(ours) == 9
     for model in ours:
         weights, *config = model.files
         theirs = listed[weights.files[0]]
@@ -211,7 +245,7 @@ class Harmless:
     [
         ("4_HP-Vocal-UVR.pth", {"weights": Harmless()}, "holds a program object"),
         ("4_HP-Vocal-UVR.pth", {"weights": torch.ones(1)}, "does not fit"),
-        ("renamed.pth", {}, "known by its file name"),
+        ("renamed.pth", {}, r"renamed\.json"),
         ("lonely.ckpt", {}, r"lonely\.yaml"),
         ("unknown.onnx", {}, r"unknown\.json"),
     ],
