@@ -140,7 +140,7 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
         changes |= {name: order.file(str(p)) for name, p in changes.items() if isinstance(p, Path)}
         if dataset := changes.get("dataset"):
             order.recordings(str(dataset))
-        settings = experiment.settings_with(changes)
+        settings = experiment.settings_with(changes, device=form.device)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")
         task = RunStage.of_experiment(

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -24,19 +24,6 @@ def confined(folders: Folders) -> Iterator[None]:
         yield
     finally:
         _of_request.reset(token)
-
-
-@contextmanager
-def also_allowing(paths: Iterable[Path]) -> Iterator[None]:
-    """In a worker, open what the owner has named elsewhere, such as an experiment's dataset."""
-    before = allowed_folders()
-    if before is not None:
-        os.environ.update(as_environment([*before, *map(os.path.realpath, paths)]))
-    try:
-        yield
-    finally:
-        if before is not None:
-            os.environ.update(as_environment(before))
 
 
 def allowed_folders() -> Folders:

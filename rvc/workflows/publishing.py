@@ -9,14 +9,9 @@ from pydantic import Field
 from rvc.core.checkpoints import load_checkpoint, safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report, notice
-from rvc.core.files import (
-    atomic_path,
-    checked_name,
-    copy_file,
-    digest,
-    numbered_names,
-)
-from rvc.core.voice_library import voices_called
+from rvc.core.files import atomic_path, checked_name, copy_file, digest, numbered_names
+from rvc.core.voice_library import removed_path, voices_called
+from rvc.core.workspace import Workspace
 from rvc.train.experiment import Experiment
 from rvc.train.records import Record
 from rvc.train.saves import Save, list_saves
@@ -43,7 +38,7 @@ def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Pa
         # A save of the same recordings can simply be taken again.
         kin = (each for each in list_saves(experiment)[::-1] if each.generation == save.generation)
         if not any(digest(each.files.voice) == published for each in kin):
-            _keep_copy(target, report)
+            _keep_copy(target, experiment.workspace, report)
     with atomic_path(target) as partial:
         copy_file(save.files.voice, partial)
         if notes is not None:
@@ -93,18 +88,15 @@ def _is_ours(voice: Path, experiment: Experiment, receipt: Receipt) -> bool:
     return False
 
 
-def _keep_copy(voice: Path, report: Report) -> None:
-    """Beside the voices that were removed on purpose."""
-    (removed := voice.parent / ".removed").mkdir(exist_ok=True)
-    taken = {each.stem for each in removed.iterdir()}
-    stem = next(each for each in numbered_names(voice.stem) if each not in taken)
+def _keep_copy(voice: Path, workspace: Workspace, report: Report) -> None:
+    kept = removed_path(voice, workspace)
     for path in filter(Path.is_file, [voice, voice.with_suffix(".index")]):
-        copy_file(path, removed / f"{stem}{path.suffix}")
+        copy_file(path, kept.with_suffix(path.suffix))
     report(
         notice(
             "The earlier {name} is kept as {path}. Import that file to bring it back.",
             name=voice.stem,
-            path=removed / f"{stem}{voice.suffix}",
+            path=kept,
         )
     )
 

@@ -77,6 +77,14 @@ class Transcribe(Task):
             raise AudioError(
                 "{path} holds no recordings. Choose a folder with audio.", path=self.folder
             )
+        if record.other_lines:
+            report(
+                notice(
+                    "Lines that name no clip here stay at the end of {name}: {count}.",
+                    name=listing.name,
+                    count=len(record.other_lines),
+                )
+            )
         present = record.present(self.folder)
         return {
             "outputs": [str(listing), str(self.folder / RECORD_NAME)],

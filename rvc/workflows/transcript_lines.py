@@ -42,6 +42,7 @@ def clip_named(path: str, folder: Path, known: Container[str]) -> str | None:
     else:
         parts = PureWindowsPath(path).parts  # which takes either slash
         names = ["/".join(parts[start:]) for start in range(len(parts))]
+    names += [name.replace("\N{NO-BREAK SPACE}", " ") for name in names]
     return next((name for name in names if name in known or is_clip(name, folder)), None)
 
 
@@ -52,4 +53,4 @@ def is_clip(name: str, folder: Path) -> bool:
 
 
 def one_field(text: str) -> str:
-    return " ".join(text.replace("|", " ").split())
+    return " ".join(re.sub(r"[|\x00-\x1f]", " ", text).split())

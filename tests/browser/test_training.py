@@ -102,7 +102,7 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     with page.expect_download() as download:
         page.locator("#convert-download").click()
     samples, rate = soundfile.read(download.value.path())
-    assert (rate, len(samples)) == (40_000, 40_000) and samples.any()
+    assert (rate, len(samples)) == (32_000, 32_000) and samples.any()
 
 
 def test_inspecting_renaming_merging_and_removing_voices(page, app_home):

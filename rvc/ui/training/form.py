@@ -100,8 +100,8 @@ class TrainingForm(Form):
         return ",".join(device_names(inputs[self.device] or "auto"))
 
     def usual_start(self) -> dict[Any, Any]:
-        usual = TrainingSettings()
-        return {self.controls[name]: getattr(usual, name) for name in ("from_scratch", "network")}
+        usual, names = TrainingSettings(), ("from_scratch", "network", "sample_rate")
+        return {self.controls[name]: getattr(usual, name) for name in names}
 
     def filled_with(self, settings: TrainingSettings) -> dict[Any, Any]:
         values = dict(settings) | {name: str(getattr(settings, name) or "") for name in _PATHS}
