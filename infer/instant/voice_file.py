@@ -23,6 +23,7 @@ KIND = "instant"
 FORMAT_VERSION = 2  # A voice with its recording is still written as 1, which every release opens.
 MAX_SECONDS = 180
 SAMPLE_RATES = (16_000, 24_000, 32_000, 44_100, 48_000)
+_UNREADABLE = KeyError, ValueError, TypeError, safetensors.SafetensorError, soundfile.SoundFileError
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,9 @@ class VoiceFile:
             )
             if _checksum(tensors) != metadata["sha256"] or info.sample_rate not in SAMPLE_RATES:
                 raise damaged(path)
-            frames = tensors["f0_hz" if "flac" in tensors else "voiced"].size
-            if frames > MAX_SECONDS * FRAMES_PER_SECOND:
+            if _seconds(tensors) > MAX_SECONDS:
                 raise damaged(path)
-        except (KeyError, ValueError, TypeError, safetensors.SafetensorError):
+        except _UNREADABLE:
             raise damaged(path) from None
         return cls(info, metadata["sha256"], tensors)
 
@@ -115,20 +115,23 @@ class VoiceFile:
     def speech(self) -> Speech:
         f0_hz = self.tensors["f0_hz"].astype(np.float64)
         flac = io.BytesIO(self.tensors["flac"].tobytes())
-        length = f0_hz.size * self.info.sample_rate // FRAMES_PER_SECOND
         try:
-            with soundfile.SoundFile(flac) as sound:  # Hours of silence take a few kilobytes.
-                rate = sound.samplerate
-                if (sound.frames, sound.channels) != (length, 1):
-                    raise damaged(self.info.path)
-                samples = sound.read(length, dtype="float32")
+            samples, rate = soundfile.read(flac, dtype="float32")
         except soundfile.SoundFileError:
             raise damaged(self.info.path) from None
-        fits = len(samples) == length
+        fits = samples.shape == (f0_hz.size * rate // FRAMES_PER_SECOND,)
         is_pitch = f0_hz.ndim == 1 and f0_hz.any() and ((f0_hz >= 0) & (f0_hz < rate / 4)).all()
         if rate != self.info.sample_rate or not fits or not is_pitch:
             raise damaged(self.info.path)
         return Speech(samples, rate, f0_hz)
+
+
+def _seconds(tensors: dict[str, np.ndarray]) -> float:
+    """Hours of silence take a few kilobytes. The FLAC's header says how much would be decoded."""
+    if "flac" not in tensors:
+        return tensors["voiced"].size / FRAMES_PER_SECOND
+    sound = soundfile.info(io.BytesIO(tensors["flac"].tobytes()))
+    return float(sound.frames * sound.channels / min(sound.samplerate, SAMPLE_RATES[-1]))
 
 
 def _checksum(tensors: dict[str, np.ndarray]) -> str:

@@ -93,11 +93,11 @@ def test_an_export_plays_the_same_and_holds_no_recording(home, man, tmp_path):
         load_voice(path, workspace=home)
 
 
-def test_a_recording_longer_than_its_pitch_is_refused_before_it_is_decoded(tmp_path, monkeypatch):
+def test_a_recording_longer_than_any_voice_keeps_is_refused_on_opening(home, tmp_path):
     voice = VoiceFile.read(DEMO)
     rate, flac = voice.info.sample_rate, io.BytesIO()
     soundfile.write(flac, np.zeros(200 * rate, np.int16), rate, format="FLAC")
     tensors = voice.tensors | {"flac": np.frombuffer(flac.getvalue(), np.uint8)}
-    monkeypatch.delattr(soundfile.SoundFile, "read")
+    voice.holding(tensors, tmp_path / "long.safetensors").write()
     with pytest.raises(VoiceError, match="damaged"):
-        voice.holding(tensors, tmp_path / "long.safetensors").speech()
+        load_voice(tmp_path / "long.safetensors", workspace=home)
