@@ -23,7 +23,6 @@ from rvc.i18n import LANGUAGES, message, negotiate, speaking
 HEALTH_ROUTE = "/api/v1/health"
 LANGUAGE_COOKIE = "rvc_language"
 _POLICY_VIOLATION = 1008
-_API_ROUTES = ("/api/", "/inference")
 _OWNER_KNOWN_SECONDS = 10
 _LARGEST_LOGIN_BYTES = 4096
 
@@ -85,7 +84,7 @@ class Guard:
         scope = connection.scope
         if self._settings.password:
             return False
-        if scope["path"].startswith(_API_ROUTES) or not scope["app"].state.opens_any_path:
+        if scope["path"].startswith("/api/") or not scope["app"].state.opens_any_path:
             return True
         ports, period = (
             (scope["client"][1], scope["server"][1]),

@@ -42,6 +42,14 @@ def build_add_voice(studio: Studio) -> None:
         return CloneVoice.of(name=checked_name(chosen), recordings=sources)
 
     panel.start_on(clone.click, clone_task, {files, spoken, name})
+
+    def under_jobs_name(values: Inputs) -> CloneVoice:
+        job = studio.jobs.find(values[panel.job_id])
+        return clone_task({**values, name: job.status().settings["name"] if job else ""})
+
+    # Left in the form, one speaker's recordings would go into the next voice too.
+    empty = {files: None, spoken: None, name: ""}
+    panel.reset_when_done(under_jobs_name, set(empty), empty)
     imports.connect(panel)
 
 

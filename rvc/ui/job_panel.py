@@ -106,16 +106,23 @@ class JobPanel:
         self._phase.change(reset, {*inputs, self.job_id}, list(empty), show_progress="hidden")
 
     def show(
-        self, draw: Callable[[JobStatus], Any], outputs: Sequence[Any], live: bool = False
+        self,
+        draw: Callable[..., Any],
+        outputs: Sequence[Any],
+        live: bool = False,
+        inputs: Sequence[Any] = (),
     ) -> None:
-        """Fill `outputs` from `draw` when a job starts or ends; if `live`, on each Outcome too."""
+        """Fill `outputs` from `draw` when a job starts or ends; if `live`, on each Outcome too.
 
-        def redraw(job_id: str | None) -> Any:
+        `draw` gets the job's status, and then the values of `inputs`.
+        """
+
+        def redraw(job_id: str | None, *values: Any) -> Any:
             job = self._jobs.find(job_id)
-            return draw(job.status()) if job else gr.skip()
+            return draw(job.status(), *values) if job else gr.skip()
 
         trigger = self._revision if live else self._phase
-        trigger.change(redraw, self.job_id, list(outputs), show_progress="hidden")
+        trigger.change(redraw, [self.job_id, *inputs], list(outputs), show_progress="hidden")
 
     def _recall(self) -> Any:
         job = self._jobs.latest(*self._kinds)

@@ -73,7 +73,7 @@ class VoiceCard:
         panel.start_on(self._extract.click, self._extract_task, extracted)
         outputs = [self._details, self._name, self._notes, self._shown, self._forget]
         outputs += [self._preview, self._zip, self._studio.voices_changed]
-        panel.show(self._draw, outputs)
+        panel.show(self._draw, outputs, inputs=[self._shown])
         self._remove.click(self._remove_voice, voice, outputs, show_progress="hidden")
 
     def _add_editing(self) -> None:
@@ -163,7 +163,7 @@ class VoiceCard:
         blank = {self._details: "", self._name: "", self._notes: "", self._shown: None}
         return blank | {each: gr.update(visible=False) for each in hidden}
 
-    def _draw(self, status: JobStatus) -> Any:
+    def _draw(self, status: JobStatus, shown: dict[str, str] | None) -> Any:
         only_looks = status.kind == tools.InspectVoice.kind
         if status.state != "done":
             return self._cleared() if only_looks and status.error else gr.skip()
@@ -175,11 +175,13 @@ class VoiceCard:
             saved = _worded(saved_settings(info.path, self._studio.workspace))
         except RvcError as error:
             saved = t(error.message)
+        found = {"voice": listed, "notes": info.notes}
+        is_same = only_looks and found == shown  # Coming back to the tab keeps what was typed.
         return self._cleared() | {
             self._details: _details(info, saved),
-            self._name: info.name,
-            self._notes: info.notes,
-            self._shown: {"voice": listed, "notes": info.notes},
+            self._name: gr.skip() if is_same else info.name,
+            self._notes: gr.skip() if is_same else info.notes,
+            self._shown: found,
             self._forget: gr.update(visible=bool(saved)),
             self._studio.voices_changed: gr.skip() if only_looks else voice_news(listed),
         }

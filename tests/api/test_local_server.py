@@ -109,17 +109,22 @@ def test_at_sigterm_training_saves_callers_are_told_and_the_queue_goes_on(worksp
     with JobRunner(workspace) as earlier:
         training = earlier.submit(LastingProbe(until=workspace.root / "never"))
         wait_until(lambda: training.status().progress)
-    with running_app(workspace, ("serve",)) as (url, process), ThreadPoolExecutor() as pool:
+    with running_app(workspace) as (url, process), ThreadPoolExecutor() as pool:
         route = f"{url}/api/v1/convert"
         caller = pool.submit(httpx.post, route, data=TINY, files=CLIP, timeout=120)
         first = wait_until(lambda: load_jobs(workspace)[1:])[0]
         wait_until(lambda: first.process).find().suspend()
         job = httpx.post(route, data=TINY | {"wait": "false"}, files=CLIP).json()
+        dropped_in = [("files", (name, CLIP["audio"][1])) for name in ("used.wav", "unused.wav")]
+        used, unused = httpx.post(f"{url}/gradio_api/upload", files=dropped_in).json()
+        second = httpx.post(route, data=TINY | {"wait": "false", "audio": used}).json()
         process.terminate()
         assert refusal(caller.result())[:2] == (503, "unavailable")
         assert process.wait() == 0
         assert training.status().state == "stopped" and (workspace.root / "saved").exists()
     with running_app(workspace, ("serve",)) as (url, _):
-        job = httpx.get(url + job["url"], params={"wait": 280}, timeout=300).json()
-        assert job["state"] == "done", job
-        wait_until(lambda: len(list(workspace.output.glob("api/*/[!.]*"))) == 1, 30)
+        for each in (job, second):
+            each = httpx.get(url + each["url"], params={"wait": 280}, timeout=300).json()
+            assert each["state"] == "done", each
+        wait_until(lambda: len(list(workspace.output.glob("api/*/[!.]*"))) == 2, 30)
+    assert not os.path.lexists(unused)

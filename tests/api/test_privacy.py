@@ -56,9 +56,9 @@ def test_the_main_jobs_open_no_outside_connection(workspace, tmp_path, monkeypat
             httpx.Client(base_url=f"{url}/api/v1", timeout=300) as client,
         ):
             assert client.get(url).status_code == 200
-            fields = {"voice": "demo", "pitch_method": "pm"}
+            fields = {"voice": "tiny", "pitch_method": "pm"}
             assert client.post("/convert", data=fields, files=song).status_code == 200
-            covering = client.post("/cover", data=fields | {"voice": "tiny"}, files=song)
+            covering = client.post("/cover", data=fields, files=song)
             assert ended(client, covering)["state"] == "done"
         proxy.setblocking(False)
         with pytest.raises(BlockingIOError):

@@ -171,6 +171,7 @@ def test_two_recordings_make_one_voice(visit, locked, tmp_path):
     expect(page.locator("#reference .file-preview .file")).to_have_count(2)
     page.get_by_role("button", name="Make an instant voice").click()
     expect(page.locator(".rvc-job-clone")).to_contain_text("half 0 is ready")
+    expect(page.locator("#reference .file-preview")).to_have_count(0)
     photograph(page, "two-recordings")
 
 
@@ -209,6 +210,14 @@ def test_a_late_poll_never_lands_and_a_failed_download_is_a_link(visit, locked):
     held[0][0].fulfill(response=held[0][1])
     expect(status).to_contain_text("This is cy")
     assert not [each for each in page.evaluate("seen") if "damaged" in each]
+
+    page.locator("#voices-notes textarea").fill("not saved yet")
+    inspected = newest_job().id
+    open_tab(page, "Convert")
+    open_tab(page, "Voices")
+    wait_until(lambda: page.wait_for_timeout(50) or newest_job().id != inspected)
+    wait_until(lambda: page.wait_for_timeout(1500) or not newest_job().active)
+    expect(page.locator("#voices-notes textarea")).to_have_value("not saved yet", timeout=1000)
 
     page.get_by_role("button", name="Listen").click()
     link = status.get_by_role("link")
