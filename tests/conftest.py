@@ -62,7 +62,7 @@ def workspace(tmp_path, tiny_assets, monkeypatch):
     """An empty workspace with `tiny_assets`, which subprocesses find too."""
     root = tmp_path / "home"
     (root / "assets/.cache").mkdir(parents=True)
-    for asset in (*tiny_assets.glob("[!.]*"), tiny_assets / ".cache/instant"):
+    for asset in map(tiny_assets.joinpath, (WAV2VEC2.path, "hubert_base", ".cache/instant")):
         (root / "assets" / asset.relative_to(tiny_assets)).symlink_to(asset)
     monkeypatch.setenv("RVC_HOME", str(root))
     return Workspace(root)

@@ -129,15 +129,13 @@ def test_the_recipe_holds_every_value_the_voices_contents_and_the_method(workspa
 
 def test_an_encoder_that_has_changed_on_disk_is_loaded_anew(tiny_home, tmp_path):
     import torch
-    from safetensors.torch import load_file, save_file
 
     encoder = shutil.copytree(tiny_home.assets / "hubert_base", tmp_path / "encoder")
     voice = rvc.load_voice("tiny", workspace=tiny_home)
     settings = rvc.ConversionSettings(encoder=str(encoder), pitch_method="pm", index_rate=0)
     before = voice.convert((speech(seconds=0.5), 16_000), settings).samples
-    weights = load_file(encoder / "model.safetensors")
-    save_file({k: torch.flip(v, [0]) for k, v in weights.items()}, tmp_path / "new")
-    (tmp_path / "new").replace(encoder / "model.safetensors")
+    weights = torch.load(file := encoder / "pytorch_model.bin")
+    torch.save({name: -tensor for name, tensor in weights.items()}, file)
     after = voice.convert((speech(seconds=0.5), 16_000), settings).samples
     assert not np.array_equal(before, after)
 

@@ -120,7 +120,7 @@ def test_pitch_files_read_alike_however_they_were_saved(saved, tmp_path):
     assert read_pitch_file(tmp_path / "f0.csv").tolist() == [[0, 220.5], [0.5, 0], [1.25, 440]]
 
 
-@pytest.mark.parametrize("line", ["1,high", "1,nan", "1,-5", "0,5,220,5", "1", "#REF!,220"])
+@pytest.mark.parametrize("line", ["1,high", "1,inf", "1,-5", "0,5,220,5", "1", "#REF!,220"])
 @pytest.mark.parametrize("before", ["0,220", "seconds,Hz"])
 def test_a_bad_pitch_line_is_named(before, line, tmp_path):
     (tmp_path / "f0.csv").write_text(f"{before}\n{line}\n")

@@ -187,8 +187,8 @@ def test_a_folder_sorts_as_people_count_and_leaves_nothing_out_in_silence(tmp_pa
     names = [".38 Special/a.wav", "...And More.wav", "linked/b.wav", "take 2.wav", "Take 10.wav"]
     for name in (*names[:2], *names[3:], "../elsewhere/b.wav", ".trash/old.wav", "more.zip"):
         write_wav(tmp_path / "in" / name, tone(220, 0.01))
-    os.symlink(tmp_path / "elsewhere", tmp_path / "in/linked")
-    os.symlink(tmp_path / "in", tmp_path / "elsewhere/back")
+    (tmp_path / "in/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "in")
     said = []
     found = find_recordings(tmp_path / "in", report=said.append)
     found = [path.relative_to(tmp_path / "in").as_posix() for path in found]

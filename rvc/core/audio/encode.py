@@ -147,11 +147,6 @@ def _encode(
         # An input must be mapped to be kept in the graph, and this one has no streams.
         streams.append(ffmpeg.input(file_url(scratch / "tags"), format="ffmetadata")["d?"])
         options |= {"map_metadata": 1, "map_chapters": 1}
-        if audio_format is None:
-            assert like
-            streams, options = _with_picture(streams, options, like, path)
-        else:
-            options |= _OPTIONS[audio_format]
         if audio_format == "wav":
             is_placed = bool(like and "time_reference" in like.tags)
             options |= {"acodec": f"pcm_{_PCM[depth]}", "write_bext": int(is_placed)}
@@ -161,7 +156,12 @@ def _encode(
             streams.append(ffmpeg.input(file_url(scratch / "artwork"), format=piped)["v"])
             options |= {"vcodec": "copy", "disposition:v": "attached_pic"}
             options |= {"metadata:s:v": "comment=Cover (front)"}
-        with running(ffmpeg.output(*streams, file_url(partial), **options), failure) as process:
+        if audio_format:
+            graph = ffmpeg.output(*streams, file_url(partial), **options | _OPTIONS[audio_format])
+        else:
+            assert like
+            graph = _with_picture(streams, options, like, partial)
+        with running(graph, failure) as process:
             assert process.stdin
             for block in audio.blocks():
                 data = block if depth == "float" else to_integers(block, int(depth))
@@ -169,14 +169,13 @@ def _encode(
 
 
 def _with_picture(
-    streams: list[Any], options: dict[str, Any], like: MediaInfo, path: Path
-) -> tuple[list[Any], dict[str, Any]]:
+    streams: list[Any], options: dict[str, Any], like: MediaInfo, partial: Path
+) -> Any:
     # AVI and MPEG leave out timestamps that other containers need.
-    opening: dict[str, Any] = {"fflags": "+genpts", **INPUT_OPTIONS}
-    if like.container in ("mpeg", "mpegts"):  # ffmpeg starts their clock at the picture.
-        opening["itsoffset"] = f"{like.picture_delay_seconds:f}"
-    source = ffmpeg.input(file_url(like.path), **opening)
-    subtitles = [source["s?"]] if path.suffix.lower() == like.path.suffix.lower() else []
-    codec = "libopus" if path.suffix.lower() == ".webm" else "aac"
+    source = ffmpeg.input(file_url(like.path), fflags="+genpts", **INPUT_OPTIONS)
+    subtitles = [source["s?"]] if partial.suffix.lower() == like.path.suffix.lower() else []
+    codec = "libopus" if partial.suffix.lower() == ".webm" else "aac"
     copying = {"vcodec": "copy", "scodec": "copy", "acodec": codec, "audio_bitrate": "256k"}
-    return [*streams, source["V"], *subtitles], options | copying
+    film = ffmpeg.output(*streams, source["V"], *subtitles, file_url(partial), **options | copying)
+    # In MPEG streams ffmpeg starts the clock at the first track in use, so the old sound is used.
+    return ffmpeg.merge_outputs(film, source["a"].output("-", format="null", acodec="copy", t=1))

@@ -46,7 +46,6 @@ class MediaInfo:
     sound_tracks: int
     track: int  # the one of them that a player plays, from 0
     picture_codec: str | None
-    picture_delay_seconds: float  # how much later than the file its picture starts
     estimated_seconds: float  # from the header, which may be wrong; 0 when it does not say
     tags: dict[str, str]
     chapters: tuple[tuple[float, float, str], ...]  # start and end in seconds, and the title
@@ -81,7 +80,6 @@ def probe(path: Path) -> MediaInfo:
             sound_tracks=len(tracks),
             track=tracks.index(sound),
             picture_codec=film.codec_context.codec.canonical_name if film else None,
-            picture_delay_seconds=max(_start(film) - start_of(media), 0) if film else 0,
             estimated_seconds=max(media.duration or 0, 0) / av.time_base,
             tags={k.lower(): v for k, v in tags.items() if not k.lower().startswith(_STALE_TAGS)},
             chapters=tuple(map(_chapter, media.chapters())),
@@ -131,10 +129,6 @@ def _depth(codec: Any) -> Depth:
     if codec.format.name.startswith(("flt", "dbl")):
         return "float"
     return "32" if codec.name.startswith(("pcm_s32", "pcm_u32")) else "24"
-
-
-def _start(stream: Any) -> float:
-    return float((stream.start_time or 0) * (stream.time_base or 0))
 
 
 def _chapter(chapter: Any) -> tuple[float, float, str]:

@@ -85,6 +85,8 @@ class Timeline:
                 if not earliest <= gap <= latest or not (position or info.has_video or is_exact):
                     zero, gap = zero + gap, 0
                 gap, is_exact = gap if is_exact or abs(gap) > jitter else 0, False
+                if gap and info.container == "flac" and self.damaged_at is None:
+                    self.damaged_at = position  # Its clock has no gaps, so frames were lost.
                 position += gap + frame.samples / frame.sample_rate
                 yield gap, frame
         if not position and self.damaged_at is not None:
