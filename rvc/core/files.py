@@ -169,9 +169,10 @@ def checked_name(name: str) -> str:
 
 def safe_name(text: str) -> str:
     """A name that every system takes, and that none hides."""
-    printable = text.encode(errors="replace").decode().strip(" .")
-    name = sanitize_filename(printable, "_", max_len=MAX_NAME_BYTES, fs_encoding="utf-8")
-    return name.strip(" .") or "_"
+    # Under a locale that is not UTF-8, a name arrives as escaped bytes, and has to stay so.
+    letters = text.encode("utf-8", "surrogateescape").decode(errors="replace")
+    name = sanitize_filename(letters.strip(" ."), "_", max_len=MAX_NAME_BYTES, fs_encoding="utf-8")
+    return text if name and name == letters else name.strip(" .") or "_"
 
 
 def natural_key(path: StrPath) -> Any:
