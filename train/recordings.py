@@ -70,7 +70,7 @@ def _slices_among(paths: list[Path], top: Path) -> dict[Path, Path]:
     """Map the slicer's clips to their recordings, where those are among the paths too."""
     folders = {folder for path in paths for folder in path.parents if folder.is_relative_to(top)}
     real = {os.path.realpath(path): path for path in paths}
-    found = {}
+    found: dict[Path, Path] = {}
     for folder in folders:
         with suppress(RvcError, OSError):  # A damaged record only makes its clips strangers.
             for key, sliced in Slices.of(folder).recordings.items():

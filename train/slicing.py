@@ -121,7 +121,7 @@ def _slice_file(
             wanted = output / relative.parent / f"{safe_name(relative.stem)}_{number:03}.wav"
             target = allowed(free_path(wanted))
             clip = Spool.of([audio.read(start, stop) * gain], audio.rate)
-            write_audio(target, clip, depth=recording.media.depth)
+            write_audio(target, clip, depth=recording.media.depth if recording.media else None)
             result.slices.append(
                 Slice(
                     file=target.relative_to(output).as_posix(),

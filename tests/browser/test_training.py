@@ -39,6 +39,8 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
 
     open_tab(page, "Dataset")
     page.get_by_label("Recording or folder to slice").fill(str(tmp_path / "my <b>takes"))
+    shown(page.get_by_text("Advanced")).click()
+    expect(page.get_by_label("Silence level")).to_have_value("")
     page.get_by_role("button", name="Slice", exact=True).click()
     expect(page.locator("#slice-waveform rect")).to_have_count(4)
     choose(page, "Clip", "take (1)_002.wav")

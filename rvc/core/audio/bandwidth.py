@@ -42,7 +42,8 @@ def rate_holding(bandwidth_hz: float, rates: Sequence[int]) -> int:
 def _band_powers(audio: Spool) -> np.ndarray:
     """Return (frames, bands) of a mono recording."""
     size = round(audio.rate * _BINS_PER_BAND / _BAND_HZ)
-    window, parts = np.kaiser(size, 14), []
+    window = np.kaiser(size, 14)
+    parts: list[np.ndarray] = []
     # The last band takes the bins that are left over: in a narrower one, noise would seem to move.
     firsts = np.arange(max(size // 2 // _BINS_PER_BAND, 1)) * _BINS_PER_BAND
     for block in audio.blocks(size * _FRAMES_PER_BLOCK):
