@@ -18,4 +18,4 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     with opened(options, console) as training:
         training.extract(**given(options, TrainingSettings))
-    console.result({}, "Every clip has its pitch and features.")
+    console.result({}, console.t("Every clip has its pitch and features."))

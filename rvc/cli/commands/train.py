@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import signal
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -76,6 +77,7 @@ def opened(options: argparse.Namespace, console: Console) -> Iterator[Training]:
     from rvc.workflows.training import Training
 
     asked = False
+    stopping = console.t("Stopping after saving. Press Ctrl+C again to stop at once.")
 
     def ask(number: int, _: object) -> None:
         nonlocal asked
@@ -83,7 +85,7 @@ def opened(options: argparse.Namespace, console: Console) -> Iterator[Training]:
             raise KeyboardInterrupt
         asked = True
         with suppress(OSError):
-            os.write(2, b"\nStopping after saving. Press Ctrl+C again to stop at once.\n")
+            os.write(2, f"\n{stopping}\n".encode(sys.stderr.encoding or "utf-8", "replace"))
 
     def report(event: Event) -> None:
         if asked and isinstance(event, Progress):

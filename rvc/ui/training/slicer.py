@@ -8,6 +8,7 @@ import gradio as gr
 from rvc.core.confinement import is_allowed
 from rvc.core.errors import SettingsError
 from rvc.core.events import clock
+from rvc.core.fields import describe
 from rvc.core.files import numbered_names, safe_name
 from rvc.i18n import t
 from rvc.jobs.store import JobStatus
@@ -44,7 +45,13 @@ class SlicerStep:
                 button = gr.Button(t("Slice"), variant="primary")
                 with gr.Accordion(t("Advanced"), open=False):
                     self._form = Form(SlicerSettings)
-                    self._form.add_row("threshold_db", "shortest_gap_ms")
+                    level = describe(SlicerSettings, "threshold_db")
+                    with gr.Row():
+                        # A number box would show 0 where nothing is given.
+                        self._form.controls["threshold_db"] = gr.Textbox(
+                            value="", label=t(level.label), info=t(level.help), max_lines=1
+                        )
+                        self._form.add("shortest_gap_ms")
                     self._form.add_row("shortest_clip_ms", "longest_clip_ms")
                     self._form.add("kept_silence_ms")
                     self._target = gr.Textbox(
