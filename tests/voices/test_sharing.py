@@ -1,6 +1,7 @@
 """A voice's saved settings, its preview and its zip."""
 
 import json
+import tarfile
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 
 import rvc
 from rvc.cli import main
+from rvc.core.checkpoints import load_checkpoint
 from tests.support import reference, tiny
 from tests.support.archives import lay_out, zipped
 from tests.support.signals import median_pitch_hz, tone, write_wav
@@ -122,3 +124,16 @@ def test_two_files_of_one_name_can_both_be_removed(ann, files):
     assert main(["voice", "remove", "ann.onnx"]) == main(["voice", "remove", "ann"]) == 0
     removed = sorted(path.name for path in ann.parent.rglob("ann*"))
     assert removed == ["ann (2).index", "ann (2).pth", "ann.index", "ann.onnx"]
+
+
+def test_a_light_voices_export_sounds_the_same_with_its_units_out_of_order(workspace, tmp_path):
+    with tarfile.open(reference.ROOT / "tests/project/stored/version-2.tar.xz") as archive:
+        stored = archive.extractfile("./weights/light.safetensors").read()
+    lay_out(workspace.weights, {"lea.safetensors": stored})
+    again = rvc.import_voice(rvc.export_voice("lea", tmp_path / "lea.zip"), name="again")
+    assert (load_checkpoint(again)["units"][:, 0].diff() >= 0).all()
+    before, after = (
+        rvc.load_voice(voice).convert((tone(150, 0.5), 16_000), pitch_method="pm").samples
+        for voice in ("lea", again)
+    )
+    assert reference.snr_db(before, after) > 60

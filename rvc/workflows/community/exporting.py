@@ -99,10 +99,14 @@ def _portable(path: Path, scratch: Path, workspace: Workspace, report: Report) -
 
 def _without_recording(path: Path, copy: Path, workspace: Workspace, report: Report) -> Path:
     from rvc.infer.instant.cache import write_without_recording
-    from rvc.infer.instant.voice_file import KIND
+    from rvc.infer.light import voice_file as light
     from rvc.infer.runtime import Runtime
 
-    if (safetensors_metadata(path) or {}).get(KIND_KEY) != KIND:
-        return path
-    write_without_recording(path, copy, Runtime.shared(workspace, "cpu"), report)
+    if (safetensors_metadata(path) or {}).get(KIND_KEY) != light.KIND:
+        write_without_recording(path, copy, Runtime.shared(workspace, "cpu"), report)
+        return copy
+    # In their own order, its units would have the network say the recordings again.
+    voice = light.VoiceFile.read(path)
+    info, units = voice.info.model_copy(update={"path": copy}), voice.units
+    replace(voice, info=info, units=units[units[:, 0].argsort()]).write()
     return copy
