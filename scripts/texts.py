@@ -82,6 +82,11 @@ def _arguments(call: ast.Call, takers: set[str]) -> Iterator[ast.expr]:
     name, named = _name(call.func), {each.arg: each.value for each in call.keywords}
     if name == "Field":
         given = [named[key] for key in ("title", "description") if key in named]
+    elif name in ("add_argument", "add_parser") and "help" in named:
+        given = [named["help"]] * isinstance(named["help"], ast.Constant)
+    elif name in ("add_command", "add_stage", "add_argument_group"):
+        given = [each for each in call.args if isinstance(each, ast.Constant)][-1:]
+        given = given if name == "add_argument_group" or given == call.args[2:3] else []
     elif name in takers or name in _PASSING_ON:
         given = call.args[:1] or [named[key] for key in ("stage", "template") if key in named]
         if name == "Progress":

@@ -10,6 +10,7 @@ import torch
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples
 from rvc.core.base_models import RMVPE
+from rvc.core.downloads import hub_url
 from rvc.core.errors import ModelUnavailableError
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.settings import PitchMethod, Precision
@@ -90,9 +91,9 @@ def load_tracker(
     report(
         notice(
             "Pitch is followed with {method}, because the better rmvpe could not be downloaded. "
-            "To use it, save rmvpe.pt from huggingface.co/{repo} as {path}.",
+            "To use it, save {urls} as {path}.",
             method=tracker.method,
-            repo=RMVPE.repo,
+            urls=hub_url(RMVPE.repo, RMVPE.files[0]),
             path=runtime.workspace.assets / RMVPE.path,
         )
     )

@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import count
@@ -197,19 +197,12 @@ def numbered_names(name: str) -> Iterator[str]:
     yield from (f"{name} ({number})" for number in count(2))
 
 
-def free_path(wanted: Path, taken: Container[Path] = ()) -> Path:
+def free_path(wanted: Path) -> Path:
     """Return `wanted`, or else the first free one of `name (2).ext`, `name (3).ext`…"""
     paths = (wanted.with_name(stem + wanted.suffix) for stem in numbered_names(wanted.stem))
-    return next(path for path in paths if not os.path.lexists(path) and path not in taken)
+    return next(path for path in paths if not os.path.lexists(path))
 
 
-def reserve_path(wanted: Path) -> Path:
-    """As `free_path`, for a job that writes later: no path is given out twice."""
-    _promised.add(path := free_path(wanted, _promised))
-    return path
-
-
-_promised: set[Path] = set()
 _swept: set[Path] = set()
 
 

@@ -172,7 +172,9 @@ def test_a_video_keeps_its_sound_in_step_with_its_picture(late, name, codecs, ma
         return beep_seconds(path) - first
 
     offsets = ["-itsoffset 0.4" * (late == each) for each in ("picture", "sound")]
-    video = made(f"{offsets[0]} {PICTURE} {offsets[1]} -i beep.wav -fps_mode passthrough {codecs} {name}")
+    video = made(
+        f"{offsets[0]} {PICTURE} {offsets[1]} -i beep.wav -fps_mode passthrough {codecs} {name}"
+    )
     recording = read_recording(video)
     check_output(tmp_path / "out.mkv", None, recording.media)
     write_audio(tmp_path / "out.mkv", recording.audio, like=recording.media)
