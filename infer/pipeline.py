@@ -65,6 +65,7 @@ class Pipeline:
     ) -> None:
         self.voice, self.chunking = renderer.info, chunking
         self.settings = settings = with_known_speaker(settings, self.voice, report)
+        self._fills = settings.fill_unvoiced or self.voice.fills_unvoiced
         self._device = runtime.device
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
         self._lap_began = 0.0
@@ -121,7 +122,7 @@ class Pipeline:
             warn_of_ceiling(source_hz[context:-context], report)
         register = speaker or Register.of(source_hz[context:-context])
         semitones = choose_semitones(register, self.voice, self.settings, report)
-        wanted_hz = wanted_pitch(source_hz, semitones, self.settings.fill_unvoiced)
+        wanted_hz = wanted_pitch(source_hz, semitones, self._fills)
         if self._curve is not None:
             wanted_hz = overwrite_pitch(wanted_hz, self._curve, context)
         return Pitch(source_hz, wanted_hz, semitones)

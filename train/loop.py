@@ -225,8 +225,6 @@ class Run:
         manifest, notes = self.experiment.manifest(), [f"{self.position.last_epoch}epoch"]
         if manifest and len(manifest.speakers) > 1:
             notes.append(f"Speakers: {numbered(manifest.speakers)}")
-        if self.experiment.memory.fills_unvoiced and self.settings.uses_pitch:
-            notes.append('Convert with "Fill pitch gaps" on')
         return ". ".join(notes)
 
     def _divide_clips(self, every: list[Clip]) -> None:

@@ -30,6 +30,7 @@ def merge(first: VoiceFile, second: VoiceFile, ratio: float, names: tuple[str, s
         config=replace(first.config, speakers=speakers),
         weights={name: weights[name] for name in first.weights},
         encoder=first.encoder,
+        fills_unvoiced=(first if ratio >= 0.5 else second).fills_unvoiced,
         pitch_range=_blend_ranges(first.pitch_range, second.pitch_range, ratio),
         notes=f"{ratio:.0%} {names[0]} + {1 - ratio:.0%} {names[1]}",
     )

@@ -133,6 +133,7 @@ def load_renderer(path: Path, runtime: Runtime) -> ClassicRenderer:
         sample_rate=file.config.sample_rate,
         encoder=file.encoder,
         uses_pitch=file.config.uses_pitch,
+        fills_unvoiced=file.fills_unvoiced,
         speakers=file.config.speakers,
         version=file.config.version,
         pitch_range=file.pitch_range,

@@ -19,7 +19,7 @@ from rvc.core.checkpoints import (
     save_checkpoint,
 )
 from rvc.core.errors import VoiceError
-from rvc.core.voice_info import PitchRange
+from rvc.core.voice_info import PitchRange, fills_unvoiced
 from rvc.infer.classic.architecture import check_vocoder, read_architecture
 from rvc.infer.nets.config import SynthesizerConfig
 from rvc.infer.nets.state import State, classic_spelling, fill, fold_weight_norm
@@ -41,6 +41,7 @@ class VoiceFile:
     encoder: str = STANDARD_ENCODER
     pitch_range: PitchRange | None = None
     notes: str = ""
+    fills_unvoiced: bool = False  # It learned consonants with a pitch, as in the WebUI of 2026.
     other_fields: Mapping[str, Any] = field(default_factory=dict)  # kept when rewriting
 
     @classmethod
@@ -58,6 +59,7 @@ class VoiceFile:
                 encoder=str(fields.get("embedder_model") or STANDARD_ENCODER),
                 pitch_range=PitchRange.model_validate(stored_range) if stored_range else None,
                 notes=str(fields.get("info") or ""),
+                fills_unvoiced=fills_unvoiced(ours, fields.get("info")),
                 other_fields={key: fields[key] for key in fields if key not in _OWN_FIELDS},
             )
         except (LookupError, TypeError, ValueError, ArithmeticError) as error:
@@ -78,7 +80,11 @@ class VoiceFile:
             "f0": int(self.config.uses_pitch),
             "version": self.config.version,
             "embedder_model": self.encoder,
-            OUR_KEY: {"format_version": FORMAT_VERSION, "pitch_range": pitch_range},
+            OUR_KEY: {
+                "format_version": FORMAT_VERSION,
+                "pitch_range": pitch_range,
+                "fills_unvoiced": self.fills_unvoiced,
+            },
         }
         save_checkpoint(path, contents)
 

@@ -1,20 +1,21 @@
 """Analysed references, kept on disk because the encoder takes seconds over each."""
 
-import contextlib
 import hashlib
+import io
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from rvc.core.cache import open_cache
 from rvc.core.events import Report
-from rvc.core.files import atomic_write
 from rvc.infer.instant.features import matching_layer
 from rvc.infer.instant.reference import ANALYSIS_VERSION, Reference
 from rvc.infer.instant.voice_file import VoiceFile
 from rvc.infer.runtime import Runtime
 
-_VOICES_KEPT = 20
+_UNUSABLE = (KeyError, OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile)
 
 
 def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Reference:
@@ -27,13 +28,19 @@ def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Refere
     for name, tensor in encoder.model.named_parameters():
         if name.endswith(".bias"):
             key.update(tensor.detach().cpu().half().numpy().tobytes())
-    path = runtime.workspace.cache / "instant" / f"{key.hexdigest()[:32]}.npz"
-    if cached := _read(path):
-        return cached
-    reference = Reference.analyse(voice.speech(), encoder, layer, report)
     # A workspace that is full or read-only costs time, but must not stop a conversion.
-    with contextlib.suppress(OSError):
-        _write(path, reference)
+    with (
+        suppress(*_UNUSABLE),
+        open_cache(runtime.workspace, "instant") as cache,
+        cache.read(key.hexdigest()) as file,
+        np.load(file) as arrays,
+    ):
+        return Reference(**arrays)
+    reference = Reference.analyse(voice.speech(), encoder, layer, report)
+    np.savez(packed := io.BytesIO(), **vars(reference))
+    packed.seek(0)
+    with suppress(OSError), open_cache(runtime.workspace, "instant") as cache:
+        cache.set(key.hexdigest(), packed, read=True)
     return reference
 
 
@@ -41,19 +48,3 @@ def write_without_recording(source: Path, target: Path, runtime: Runtime, report
     """Write what playing needs, for handing on."""
     voice = VoiceFile.read(source)
     voice.holding(vars(load_reference(voice, runtime, report).unordered()), target).write()
-
-
-def _read(path: Path) -> Reference | None:
-    try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            return Reference(**arrays)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile):
-        return None
-
-
-def _write(path: Path, reference: Reference) -> None:
-    with atomic_write(path) as file:
-        np.savez(file, **vars(reference))
-    oldest_first = sorted(path.parent.glob("[!.]*.npz"), key=lambda each: each.stat().st_mtime)
-    for stale in oldest_first[:-_VOICES_KEPT]:
-        stale.unlink()

@@ -127,7 +127,8 @@ class Stream:
         if self._tracker:
             is_neural = settings.cache and self._tracker.method in ("rmvpe", "fcpe", "crepe")
             extra = _NEURAL_PITCH_CONTEXT_FRAMES * is_neural
-            newest = newest_pitch(self._tracker, self._audio, frames, settings.fill_unvoiced, extra)
+            fill = settings.fill_unvoiced or self._voice.fills_unvoiced
+            newest = newest_pitch(self._tracker, self._audio, frames, fill, extra)
             self._f0_hz[-len(newest) :] = newest
         semitones = settings.semitones + self._automatic(
             self._f0_hz[-frames - 2 : -2], settings.auto_pitch

@@ -123,6 +123,7 @@ def _metadata(voice: VoiceFile) -> dict[str, str]:
         "feature_width": config.feature_width,
         "version": config.version,
         "encoder": voice.encoder,
+        "fills_unvoiced": voice.fills_unvoiced,
         "pitch_range": voice.pitch_range and voice.pitch_range.model_dump(),
         "notes": voice.notes,
     }

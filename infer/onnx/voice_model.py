@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 from rvc.core.checkpoints import check_not_newer, damaged
 from rvc.core.errors import VoiceError
 from rvc.core.onnx_sessions import open_session
-from rvc.core.voice_info import PitchRange, VoiceInfo
+from rvc.core.voice_info import PitchRange, VoiceInfo, fills_unvoiced
 from rvc.core.voice_library import find_index
 from rvc.infer.classic.architecture import LONGEST_HOP
 from rvc.infer.classic.voice_file import FORMAT_VERSION, OUR_KEY, STANDARD_ENCODER
@@ -105,6 +105,7 @@ def _describe(model: Any, path: Path) -> VoiceInfo:
         uses_pitch=names == INPUTS,
         speakers=table.dims[0] if table else 1,
         version=next(version for version, known in FEATURE_WIDTHS.items() if known == width),
+        fills_unvoiced=fills_unvoiced(ours, ours.get("notes")),
         pitch_range=ours.get("pitch_range") and PitchRange.model_validate(ours["pitch_range"]),
         index=find_index(path),
         notes=ours.get("notes", ""),

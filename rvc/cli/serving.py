@@ -3,12 +3,15 @@
 import argparse
 
 from rvc.cli.flags import absolute, add_settings, given
+from rvc.cli.help import show_default
 from rvc.core.server_settings import ServerSettings
 
 
 def add_server_flags(parser: argparse.ArgumentParser, port: int) -> None:
     group = parser.add_argument_group("server")
-    group.add_argument("--port", type=int, default=port, metavar="N", help=f"(default: {port})")
+    help_text = ServerSettings.model_fields["port"].description
+    action = group.add_argument("--port", type=int, default=port, metavar="N", help=help_text)
+    show_default(action, port)
     group.add_argument(
         "--allow-folder", type=absolute, action="append", metavar="DIR", default=argparse.SUPPRESS,
         help=ServerSettings.model_fields["allow_folder"].description,

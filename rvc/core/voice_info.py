@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -36,8 +38,14 @@ class VoiceInfo(BaseModel):
     sample_rate: int  # a multiple of 100, so that a 10 ms frame is a whole number of samples
     encoder: str
     uses_pitch: bool = True
+    fills_unvoiced: bool = False  # It expects a pitch during consonants too.
     speakers: int = 1
     version: str | None = None  # v1 or v2, for RVC voices
     pitch_range: PitchRange | None = None
     index: Path | None = None
     notes: str = ""
+
+
+def fills_unvoiced(facts: Mapping[str, Any], notes: object) -> bool:
+    """Read it from a voice's own facts. A voice that lacks the key has it in its notes."""
+    return bool(facts.get("fills_unvoiced", 'Convert with "Fill pitch gaps" on' in str(notes)))

@@ -23,6 +23,7 @@ from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.files import StrPath, at_home, atomic_write, checked_name, copy_file
 from rvc.core.task import Task
+from rvc.core.voice_info import fills_unvoiced
 from rvc.core.voice_library import (
     BUNDLED_VOICES,
     VOICE_SUFFIXES,
@@ -98,6 +99,7 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
                 config=replace(voice.config, speakers=speakers),
                 weights=voice.weights | {"emb_g.weight": voice.weights["emb_g.weight"][:speakers]},
                 pitch_range=pitch_range(clips),
+                fills_unvoiced=experiment.memory.fills_unvoiced,
             )
     if index:
         if (new_index := target.with_suffix(".index")).exists():
@@ -258,6 +260,8 @@ def _write_notes(path: Path, notes: str) -> None:
                 "{name} is a checkpoint, which has no notes. Extract a voice from it first.",
                 name=path.name,
             )
+        if isinstance(facts := contents.get("rvc_studio"), dict):
+            facts["fills_unvoiced"] = fills_unvoiced(facts, contents.get("info"))
         save_checkpoint(path, {**contents, "info": notes})
         return
     from safetensors.torch import save

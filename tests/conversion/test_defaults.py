@@ -3,16 +3,19 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 import rvc
 from rvc.cli import main
 from rvc.core.voice_settings import SAVEABLE
+from rvc.infer.classic.voice_file import VoiceFile
 from rvc.infer.pitch.automatic import Register, find_speakers
 from rvc.infer.pitch.extremes import with_extremes
 from rvc.infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
@@ -128,7 +131,6 @@ def test_the_recipe_holds_every_value_the_voices_contents_and_the_method(workspa
 
 
 def test_an_encoder_that_has_changed_on_disk_is_loaded_anew(tiny_home, tmp_path):
-    import torch
 
     encoder = shutil.copytree(tiny_home.assets / "hubert_base", tmp_path / "encoder")
     voice = rvc.load_voice("tiny", workspace=tiny_home)
@@ -180,3 +182,21 @@ def test_praats_files_correct_only_their_own_stretch(text, tmp_path):
     f0_hz = overwrite_pitch(np.full(100, 100.0), read_pitch_file(tmp_path / "pitch.txt"), 0)
     assert f0_hz[[39, 50, 55, 60, 61]] == pytest.approx([100, 220, 225, 230, 100])
     assert set(f0_hz[40:50].round()) <= {0, 100, 220}
+
+
+@pytest.mark.parametrize(
+    "stored", [{"fills_unvoiced": True}, {"notes": '2epoch. Convert with "Fill pitch gaps" on'}]
+)
+def test_a_voice_that_expects_filled_pitch_gaps_gets_them(stored, workspace, tiny_home):
+    source = (speech(seconds=1), 16_000)
+    plain = rvc.load_voice("tiny", workspace=tiny_home)
+    replace(VoiceFile.read(plain.info.path), **stored).write(path := workspace.weights / "new.pth")
+    if "notes" in stored:  # as it was stored before it was a fact of its own
+        contents = torch.load(path)
+        del contents["rvc_studio"]["fills_unvoiced"]
+        torch.save(contents, path)
+    rvc.edit_voice("new", notes="mine")
+    settings = {"pitch_method": "pm", "index_rate": 0}
+    found = rvc.load_voice("new").convert(source, **settings).samples
+    assert np.array_equal(found, plain.convert(source, fill_unvoiced=True, **settings).samples)
+    assert not np.array_equal(found, plain.convert(source, **settings).samples)

@@ -49,7 +49,8 @@ def test_records_and_jobs_are_read(home):
     assert transcript.text and transcript.language == "en"
     folders = home.root / "clips", home.output / "batch"
     (file,) = rvc.convert_batch("rvc", *folders, pitch_method="pm", workspace=home.root)
-    assert (file["status"], file["notes"]) == ("skipped", [])
+    # It is known as our own result, and was made by an earlier method.
+    assert file["status"] == "converted" and "(2)" not in file["outputs"][0]
     (job,) = load_jobs(home)
     assert job.task().voice == "rvc" and "x.wav does not exist" in str(job.status().error)
 

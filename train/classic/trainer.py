@@ -47,15 +47,22 @@ def load_encoder(settings: TrainingSettings, runtime: Runtime, report: Report) -
 
 def make_trainer(experiment: Experiment, team: Team) -> ClassicTrainer:
     speakers = 1 + max(clip.speaker for clip in experiment.clips())
-    return ClassicTrainer(experiment.settings, experiment.workspace, team, speakers)
+    return ClassicTrainer(
+        experiment.settings, experiment.workspace, team, speakers, experiment.memory.fills_unvoiced
+    )
 
 
 class ClassicTrainer:
     def __init__(
-        self, settings: TrainingSettings, workspace: Workspace, team: Team, speakers: int = 1
+        self,
+        settings: TrainingSettings,
+        workspace: Workspace,
+        team: Team,
+        speakers: int = 1,
+        fills_unvoiced: bool = False,
     ) -> None:
         self._settings, self._workspace, self._team = settings, workspace, team
-        self._speakers = speakers
+        self._speakers, self._fills_unvoiced = speakers, fills_unvoiced
         design, device = Design.of(settings), team.device
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
@@ -171,7 +178,9 @@ class ClassicTrainer:
                 "train under a new name with a lower learning rate."
             )
         config = replace(self.synthesizer.config, speakers=self._speakers)
-        VoiceFile(config, weights, self._settings.encoder, pitch_range, notes).write(path)
+        VoiceFile(
+            config, weights, self._settings.encoder, pitch_range, notes, self._fills_unvoiced
+        ).write(path)
 
     def _teach_discriminator(
         self, real: Tensor, generated: Tensor, rate: float

@@ -10,6 +10,7 @@ from rvc.core.base_models import CONTENTVEC, RMVPE
 from rvc.core.environment import ENV_FILE, ORIGINAL_NAMES
 from rvc.core.files import write_text
 from rvc.core.workspace import Workspace
+from rvc.i18n import mark
 
 ORDER = 95
 
@@ -17,9 +18,9 @@ ORDER = 95
 def register(commands: Commands) -> None:
     add_command(commands, "init", "Make this folder a workspace, with a .env file.", run_init)
 
-    summary = "Manage the .env file."
+    summary = mark("Manage the .env file.")
     env = commands.add_parser("env", help=summary, description=summary)
-    actions = env.add_subparsers(title="actions", metavar="ACTION", required=True)
+    actions = env.add_subparsers(title=mark("actions"), metavar="ACTION", required=True)
     add_command(actions, "create", "Write a .env file with empty settings.", run_create)
 
     fetch = add_command(commands, "dlmodel", "Download what RVC voices need.", run_download)

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, Run, add_command, add_settings, given
-from rvc.core.devices import DEVICE_HELP
 from rvc.core.errors import Stopped
 from rvc.core.events import Event, Progress
+from rvc.i18n import mark
 from rvc.train.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ ORDER = 30
 
 
 def register(commands: Commands) -> None:
-    summary = "Train a voice, running every stage that is still needed."
+    summary = mark("Train a voice, running every stage that is still needed.")
     parser = add_stage(commands, "train", summary, run, TrainingSettings.model_fields)
     instead = parser.add_argument_group("instead of training").add_mutually_exclusive_group()
     instead.add_argument("--estimate", action="store_true", help="measure the time and disk needed")
@@ -56,7 +56,10 @@ def add_stage(
     parser = add_command(commands, name, summary, run)
     parser.add_argument("name", help="the voice, and its experiment in logs/")
     parser.add_argument(
-        "--device", default="auto", metavar="TEXT", help=f"{DEVICE_HELP} Several cards: 0,1."
+        "--device",
+        default="auto",
+        metavar="TEXT",
+        help="auto, cpu, mps, or NVIDIA cards by number, such as 0,1",
     )
     if fields := list(fields):
         group = parser.add_argument_group("settings, which the experiment remembers")
@@ -66,7 +69,7 @@ def add_stage(
             flag = field.replace("_", "-")
             group.add_argument(
                 f"--no-{flag}", dest=field, action="store_false", default=argparse.SUPPRESS,
-                help=f"undo --{flag}",
+                help="turn that setting off again",
             )  # fmt: skip
     return parser
 

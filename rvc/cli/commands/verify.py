@@ -8,12 +8,13 @@ from rvc.core.errors import SettingsError, explain
 from rvc.core.files import scratch_folder
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
+from rvc.i18n import mark
 
 ORDER = 92
 
 
 def register(commands: Commands) -> None:
-    summary = "Download the official models, and check every engine with them."
+    summary = mark("Download the official models, and check every engine with them.")
     parser = add_command(commands, "verify", summary, run)
     parser.add_argument(
         "checks", nargs="*", metavar="CHECK",

@@ -12,6 +12,7 @@ from rvc.core.settings import ConversionSettings
 from rvc.core.voice_library import find_voice, list_voices
 from rvc.core.voice_settings import SAVEABLE, save_settings, saved_settings, spelled
 from rvc.core.workspace import Workspace
+from rvc.i18n import mark
 from rvc.workflows.clone import CloneVoice
 from rvc.workflows.community.exporting import ExportVoice
 from rvc.workflows.community.importing import ImportVoice, import_task
@@ -26,13 +27,13 @@ from rvc.workflows.voice_tools import (
 
 ORDER = 20
 
-_OUTPUT_HELP = "the new voice: a name in weights/, or a path that ends in .pth"
+_OUTPUT_HELP = mark("the new voice: a name in weights/, or a path that ends in .pth")
 
 
 def register(commands: Commands) -> None:
-    summary = "Make, add, inspect and change voices."
+    summary = mark("Make, add, inspect and change voices.")
     parser = commands.add_parser("voice", help=summary, description=summary)
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    actions = parser.add_subparsers(title=mark("actions"), metavar="ACTION", required=True)
 
     add_command(actions, "list", "List the voices.", run_list)
 

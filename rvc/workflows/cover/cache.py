@@ -17,8 +17,8 @@ class SongCache:
         self._song, self._mix, self._workspace = song_digest, mix, workspace
 
     def get(self, recipe: str) -> Spool | None:
-        with open_cache(self._workspace) as cache:
-            file = cache.get(f"cover {self._song} {recipe}", read=True)
+        with open_cache(self._workspace, "covers") as cache:
+            file = cache.get(f"{self._song} {recipe}", read=True)
         if file is None:
             return None
         with file:
@@ -28,8 +28,8 @@ class SongCache:
         return audio if len(audio) == len(self._mix) else None
 
     def put(self, recipe: str, audio: Spool) -> Spool:
-        with open_cache(self._workspace) as cache:
-            cache.set(f"cover {self._song} {recipe}", _Reader(audio), read=True)
+        with open_cache(self._workspace, "covers") as cache:
+            cache.set(f"{self._song} {recipe}", _Reader(audio), read=True)
         return audio
 
 
