@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rvc.i18n.catalogues import catalogue
-from rvc.i18n.languages import LANGUAGES, current_language, negotiate, speaking
+from rvc.i18n.languages import ENGLISH, LANGUAGES, current_language, negotiate, speaking
 
 __all__ = [
     "LANGUAGES",
@@ -25,6 +25,8 @@ __all__ = [
     "t",
 ]
 
+_DURATION = "{seconds} s"
+
 
 @dataclass(frozen=True)
 class Message:
@@ -34,7 +36,8 @@ class Message:
     values: Mapping[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return self.template.format_map(self.values)
+        with speaking(ENGLISH):
+            return t(self)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,6 +66,10 @@ def mark(text: str, /) -> str:
 def t(text: str | Message, /, **values: object) -> str:
     """Return text as the user reads it. Everything that the app shows passes through here."""
     shown = text if isinstance(text, Message) else Message(text, values)
+    if shown.template == _DURATION:
+        from babel.dates import format_timedelta
+
+        return format_timedelta(shown.values["seconds"], threshold=1.5, locale=current_language())
     template = catalogue(current_language()).get(shown.template, shown.template)
     if not shown.values:
         return template
@@ -74,11 +81,9 @@ def t(text: str | Message, /, **values: object) -> str:
     )
 
 
-def duration(seconds: float) -> str:
-    """Word a length of time roughly, such as 3 minutes."""
-    from babel.dates import format_timedelta
-
-    return format_timedelta(max(round(seconds), 1), threshold=1.5, locale=current_language())
+def duration(seconds: float) -> Message:
+    """A length of time, which is worded roughly when it is shown: 3 minutes."""
+    return Message(_DURATION, {"seconds": max(round(seconds), 1)})
 
 
 def _plain(value: object) -> object:

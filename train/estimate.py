@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from statistics import fmean
 
-from rvc.i18n import Message, message
+from rvc.i18n import Message, duration, message
 
 _GIGABYTE = 1e9
 _FEWEST_TIMED_STEPS, _MOST_TIMED_STEPS = 4, 40
@@ -60,7 +60,7 @@ class Estimate:
             "Training will take about {time}, plus saving. Steps: {steps}, with a batch size of "
             "{clips}, measured at {pace} seconds each. It needs up to {disk} GB of disk, and "
             "{free} GB are free.",
-            time=spoken_duration(self.seconds),
+            time=duration(self.seconds),
             steps=self.steps,
             clips=self.batch_size,
             pace=f"{self.seconds_per_step:.2f}",
@@ -70,16 +70,6 @@ class Estimate:
 
     def __str__(self) -> str:
         return str(self.message)
-
-
-def spoken_duration(seconds: float) -> Message:
-    if seconds < 100:
-        return message("{count} seconds", count=max(round(seconds), 2))
-    if seconds < 100 * 60:
-        return message("{count} minutes", count=round(seconds / 60))
-    if seconds < 48 * 3600:
-        return message("{count} hours", count=f"{seconds / 3600:.1f}")
-    return message("{count} days", count=round(seconds / 86_400))
 
 
 def gigabytes(count: float) -> str:

@@ -35,7 +35,7 @@ class _Formatter(argparse.HelpFormatter):
         super().add_usage(usage, actions, groups, f"{t('usage:')} " if prefix is None else prefix)
 
     def _get_help_string(self, action: argparse.Action) -> str:
-        text, default = t(action.help or ""), vars(action).get("shown_default")
+        text, default = action.help and t(action.help), vars(action).get("shown_default")
         if default not in (None, ""):
             text = t("{help} (default: {default})", help=text, default=default)
-        return text.replace("%", "%%")
+        return (text or "").replace("%", "%%")

@@ -9,9 +9,9 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, explain
-from rvc.core.events import clock, worded_detail
+from rvc.core.events import worded_detail
 from rvc.core.task import Task
-from rvc.i18n import t
+from rvc.i18n import duration, t
 from rvc.jobs.store import JobStatus
 from rvc.ui.forms import Inputs
 from rvc.ui.links import linked_paragraph
@@ -197,6 +197,6 @@ def _progress(status: JobStatus, phase: str) -> str:
             value = f' value="{progress.done / progress.total:.3f}"'
             parts.append(f"{progress.done / progress.total:.0%}")
         if status.seconds_left:
-            parts.append(t("{time} left", time=clock(status.seconds_left)))
+            parts.append(t("{time} left", time=duration(status.seconds_left)))
     label = text(" · ".join(filter(None, [phase, *parts])))
     return f'<label class="rvc-progress">{label}<progress{value}></progress></label>'

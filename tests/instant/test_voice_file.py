@@ -66,7 +66,7 @@ def test_features_are_cached_and_a_damaged_cache_is_rebuilt_the_same(home, man):
 
     from_cache, learnt = convert_afresh()
     assert not learnt
-    for entry in home.cache.rglob("*.npz"):
+    for entry in home.cache.rglob("*.val"):
         entry.write_bytes(entry.read_bytes()[:500])
     rebuilt, learnt = convert_afresh()
     assert learnt

@@ -12,7 +12,7 @@ from rvc.cli.console import Console
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, notice
 from rvc.core.settings import ConversionSettings
-from rvc.i18n import LANGUAGES, Message, current_language, message, negotiate, speaking, t
+from rvc.i18n import LANGUAGES, Message, current_language, duration, message, negotiate, speaking, t
 from rvc.i18n.catalogues import FOLDER
 from rvc.i18n.terminal import terminal_language
 from scripts import texts
@@ -86,6 +86,17 @@ def test_the_collector_finds_each_kind_of_text_and_refuses_assembled_ones():
 )
 def test_negotiate(wanted, code):
     assert negotiate(wanted) == code
+
+
+def test_the_help_and_durations_are_translated(monkeypatch, capsys):
+    monkeypatch.setenv("RVC_LANGUAGE", "ru")
+    with pytest.raises(SystemExit):
+        main(["infer", "--help"])
+    shown = " ".join(capsys.readouterr().out.split())
+    assert shown.startswith("использование: rvc infer") and "(по умолчанию: 0.75)" in shown
+    assert "файл или папка для нескольких результатов" in shown
+    with speaking("ru"):
+        assert [t(duration(each)) for each in (120, 300)] == ["2 минуты", "5 минут"]
 
 
 def test_t_translates_nested_messages_but_never_a_users_value():

@@ -12,7 +12,7 @@ import pandas as pd
 from PIL import Image
 
 from rvc.core.errors import RvcError, explain
-from rvc.i18n import message, t
+from rvc.i18n import t
 from rvc.train.dataset_check import check_dataset
 from rvc.train.experiment import Experiment
 from rvc.train.metrics import VALIDATION, metrics_path, read_metrics
@@ -160,7 +160,7 @@ class Monitor:
         except (RvcError, OSError) as error:
             return paragraph(t(explain(error)), "error"), gr.skip()
         if status.state != "done":
-            return paragraph(t(status.error or message("Stopped.")), "error"), gr.skip()
+            return paragraph(t(status.error) if status.error else t("Stopped."), "error"), gr.skip()
         voice = status.result["voice"]
         done = paragraph(t("{name} is ready in the Convert tab.", name=voice), "success")
         notes = (paragraph(t(said), "notice") for said in status.notices)
