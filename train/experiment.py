@@ -150,6 +150,7 @@ class Experiment:
                     old=getattr(old, key),
                     new=getattr(new, key),
                 )
+        may_recut = may_recut or asked.sample_rate == "auto"
         if manifest and manifest.used() and manifest.rate_hz != new.rate_hz and not may_recut:
             raise SettingsError(
                 "The recordings of {name} were prepared at {old}k, not {new}. Keep {old}k, or "

@@ -52,5 +52,5 @@ def _without_speech(found: Recordings) -> dict[Path, Message]:
         for folder in parents
         if folder.is_relative_to(found.folder) and (folder / RECORD_NAME).is_file()
         for name, clip in Transcripts.of(folder).present(folder).items()
-        if not clip.text and folder / name in paths and clip.audio == digest(folder / name)
+        if clip.lacks_speech and folder / name in paths and clip.audio == digest(folder / name)
     }

@@ -173,16 +173,12 @@ class Training:
             self._remember(changes, may_recut)
             try:
                 yield experiment
-            except BaseException as error:
-                now = experiment.manifest()
-                if before and now == before and isinstance(error, RvcError):
-                    # The clips are still the old ones.
-                    cutting = {
-                        key: getattr(old.settings, key) for key in ("dataset", "sample_rate")
-                    }
-                    experiment.remember(settings=experiment.memory.settings.changed(**cutting))
-                if now and experiment.memory.settings.sample_rate == "auto":
-                    experiment.remember(automatic_rate=f"{now.rate_hz // 1000}k")
+            except RvcError:
+                if before and experiment.manifest() == before:  # The clips are still the old ones.
+                    asked = experiment.memory.settings.changed(
+                        dataset=old.settings.dataset, sample_rate=old.settings.sample_rate
+                    )
+                    experiment.remember(settings=asked)
                 raise
 
     def _remember(self, changes: Mapping[str, Any], may_recut: bool) -> None:
@@ -196,6 +192,9 @@ class Training:
         if learnt is None and experiment.state_files():  # Older records do not say.
             learnt = experiment.contents() or None
         experiment.remember(settings=settings, is_kind_automatic=is_automatic, learnt=learnt)
+        # An interrupted run may have chosen a rate at which it never cut.
+        if (manifest := experiment.manifest()) and not experiment.state_files():
+            experiment.remember(automatic_rate=f"{manifest.rate_hz // 1000}k")
 
     def _preprocess(self) -> DatasetCheck:
         with open_dataset(self._experiment, self._report) as found:

@@ -44,6 +44,10 @@ class Transcript(BaseModel):
     earlier: list[str] = Field(default_factory=list)  # what a person wrote, that no longer applies
 
     @property
+    def lacks_speech(self) -> bool:
+        return not self.text and bool(self.heard_with or self.corrected)
+
+    @property
     def is_looping(self) -> bool:
         """Whisper repeats itself when it cannot make out the words, as often in singing."""
         data = self.text.encode(errors="replace")
@@ -152,7 +156,8 @@ class Transcripts(Record):
             self.clips[name] = Transcript(audio=digest(allowed(folder / name)))
         clip = self.clips[name]
         clip.speaker = "" if speaker == one_field(self.speaker or folder.name) else speaker
-        if (one_field(text), language.lower()) != before:
+        is_to_fill_in = not text and not clip.text
+        if (one_field(text), language.lower()) != before and not is_to_fill_in:
             # Of two new lines about one clip the later applies.
             if clip.corrected and (clip.text, clip.language) != before and clip.text != text:
                 clip.earlier.append(clip.text)

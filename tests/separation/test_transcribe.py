@@ -117,6 +117,13 @@ def test_a_correction_outlives_a_change_of_sound_but_not_of_words(heard, text):
     assert clip.text == text and "Hello there!" in (clip.text, *clip.earlier)
 
 
+def test_a_line_without_text_waits_to_be_heard(tmp_path):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "transcripts.list").write_text("a.wav|noor|EN|\n")
+    (clip,) = Transcripts.of(tmp_path).clips.values()
+    assert clip.speaker == "noor" and not (clip.corrected or clip.lacks_speech)
+
+
 def test_a_loop_is_not_listed_unless_a_person_wrote_it(tmp_path):
     clips = {
         "loop.wav": Transcript(audio="", text="Oh, " + "na, " * 12),

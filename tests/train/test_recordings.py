@@ -48,7 +48,7 @@ def test_what_is_not_the_voice_is_named_and_does_not_choose_the_rate(workspace, 
     write_wav(folder / "hiss.wav", noise, 48_000)
     jingle = write_wav(folder / "day 1/jingle.wav", tone(440, 3, 48_000) + noise / 2, 48_000)
     write_wav(folder / "talk.wav", speech(seconds=3))
-    record = Transcripts(clips={jingle.name: Transcript(audio=digest(jingle))})
+    record = Transcripts(clips={jingle.name: Transcript(audio=digest(jingle), heard_with="tiny")})
     record.save(jingle.parent)
     check = (training := rvc.Training("me")).preprocess(dataset=folder)
     assert "no speech" in str(check.skipped["day 1/jingle.wav"])
