@@ -114,22 +114,26 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
             manifest.write(experiment.manifest_path)
 
     report(Progress("Preparing the recordings", 0, len(pending)))
-    with in_parallel(cut, pending, min(os.cpu_count() or 1, _MOST_THREADS)) as outcomes:
-        try:
-            for done, (name, (source, said)) in enumerate(outcomes, start=1):
-                manifest.sources[name] = source
-                if done % _FILES_BETWEEN_RECORDS == 0:
-                    keep_progress()
-                for event in (
-                    *said,
-                    Progress("Preparing the recordings", done, len(pending), name),
-                ):
-                    report(event)
-        except Stopped:
-            keep_progress()
-            raise
-        finally:
-            stopping.set()
+    try:
+        with in_parallel(cut, pending, min(os.cpu_count() or 1, _MOST_THREADS)) as outcomes:
+            try:
+                for done, (name, (source, said)) in enumerate(outcomes, start=1):
+                    manifest.sources[name] = source
+                    if done % _FILES_BETWEEN_RECORDS == 0:
+                        keep_progress()
+                    for event in (
+                        *said,
+                        Progress("Preparing the recordings", done, len(pending), name),
+                    ):
+                        report(event)
+            finally:
+                stopping.set()
+    except Stopped:
+        keep_progress()
+        for name in numbers.keys() - manifest.sources.keys():  # cut in part, or too late
+            for path in experiment.folder.glob(f"{clips.AUDIO_FOLDER}/{numbers[name]}_*.wav"):
+                path.unlink()
+        raise
     number_speakers(manifest, settings.speaker_folders, bool(experiment.state_files()))
     manifest.complete = True
     keep_progress()
@@ -149,10 +153,10 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
 def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, Path]) -> Manifest:
     settings = experiment.settings
     manifest = Manifest(rate_hz=settings.rate_hz, clip_seconds=settings.clip_seconds)
+    manifest.next_number = max(_first_free_number(experiment), old.next_number if old else 0)
     if old is None:
-        manifest.next_number = _first_free_number(experiment)
         return manifest
-    manifest.next_number, manifest.speakers = old.next_number, old.speakers
+    manifest.speakers = old.speakers
     is_cut_alike = (old.rate_hz, old.clip_seconds) == (manifest.rate_hz, manifest.clip_seconds)
     for name, source in old.sources.items():
         made = [experiment.clip(clip) for clip in source.clips]
@@ -183,7 +187,7 @@ def _digest_if_same(source: Source, path: Path) -> str | None:
 
 
 def _first_free_number(experiment: Experiment) -> int:
-    """Clips and features may have outlived a deleted manifest."""
+    """There may be clips and features that no manifest lists."""
     folders = (clips.AUDIO_FOLDER, clips.FEATURE_FOLDERS)
     names = (path.name for folder in folders for path in experiment.folder.glob(f"{folder}/*"))
     numbers = (name.partition("_")[0] for name in names)

@@ -85,7 +85,7 @@ def desk(workspace, recordings, tiny_home, whisper_folder, monkeypatch):
     (workspace.assets / "whisper-tiny").symlink_to(whisper_folder)
     for name in ("filter", "filter-karaoke", "filter-reverb", "filter-echo"):
         separators.write_mdx(workspace.assets / f"uvr5_weights/{name}.onnx")
-    Experiment("anna", workspace).remember(settings=TrainingSettings(epochs=1, **QUICK))
+    Experiment("anna", workspace).remember(settings=TrainingSettings(kind="rvc", epochs=1, **QUICK))
     monkeypatch.chdir(workspace.root)
     with mock.patch.dict(os.environ), running_hub(monkeypatch) as hub, only_sound():
         hub.files = {"kim/Ann-RVC/model.pth": voice.read_bytes()}
