@@ -19,8 +19,11 @@ def fields_of(line: str) -> list[str]:
     separator = next((each for each in _SEPARATORS if line.count(each) >= 3), "|")
     # Quotes around a typed text are the speaker's. Doubled inside it, they are a program's.
     is_typed = cell or (separator == "|" and '""' not in line and not line.startswith('"'))
-    quoting = csv.QUOTE_NONE if is_typed else csv.QUOTE_MINIMAL
-    rows = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, quoting=quoting)
+    rows = csv.reader(
+        [line[: csv.field_size_limit()]],
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if is_typed else csv.QUOTE_MINIMAL,
+    )
     fields = [field.strip() for field in next(rows)]
     while len(fields) > 4 and not fields[-1]:
         fields.pop()
