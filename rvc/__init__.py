@@ -5,7 +5,6 @@ Only the names in `__all__` are public. They load on first use, so `import rvc` 
 
 import os
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -15,55 +14,51 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 
-# In a checkout infer/, train/, uvr5/ and i18n/ lie beside this package; a wheel holds them inside.
-if not (Path(__file__).parent / "infer").is_dir():
-    __path__.append(str(Path(__file__).parent.parent))
-
 if TYPE_CHECKING:
     from rvc.core.errors import RvcError
     from rvc.core.events import Notice, Progress
-    from rvc.core.settings import ConversionSettings
-    from rvc.infer.instant.clone import clone_voice
-    from rvc.infer.live.stream import Stream
-    from rvc.infer.loading import load_voice
-    from rvc.infer.voice import Result, Voice
-    from rvc.train.settings import TrainingSettings
-    from rvc.workflows.batch import convert_batch
-    from rvc.workflows.community.exporting import export_voice
-    from rvc.workflows.community.hub_voices import HubVoice, search_voices
-    from rvc.workflows.community.importing import import_voice
+    from rvc.core.settings.conversion import ConversionSettings
+    from rvc.workflows.convert.batch import convert_batch
     from rvc.workflows.cover.task import make_cover
-    from rvc.workflows.export_onnx import export_onnx
-    from rvc.workflows.separate import separate
-    from rvc.workflows.training import Training, slice_audio
-    from rvc.workflows.transcribe import transcribe
-    from rvc.workflows.voice_tools import edit_voice, extract_voice, merge_voices
+    from rvc.workflows.dataset.transcribe import transcribe
+    from rvc.workflows.separation import separate
+    from rvc.workflows.training.experiment import Training, slice_audio
+    from rvc.workflows.voices.exporting import export_voice
+    from rvc.workflows.voices.hub_voices import HubVoice, search_voices
+    from rvc.workflows.voices.importing import import_voice
+    from rvc.workflows.voices.onnx_export import export_onnx
+    from rvc.workflows.voices.tools import edit_voice, extract_voice, merge_voices
+    from rvc_infer.engine.streaming import Stream
+    from rvc_infer.kinds.instant.clone import clone_voice
+    from rvc_infer.loading import load_voice
+    from rvc_infer.voice import Result, Voice
+    from rvc_train.settings import TrainingSettings
 
 _HOMES = {
-    "ConversionSettings": "rvc.core.settings",
-    "HubVoice": "rvc.workflows.community.hub_voices",
+    "ConversionSettings": "rvc.core.settings.conversion",
+    "HubVoice": "rvc.workflows.voices.hub_voices",
     "Notice": "rvc.core.events",
     "Progress": "rvc.core.events",
-    "Result": "rvc.infer.voice",
+    "Result": "rvc_infer.voice",
     "RvcError": "rvc.core.errors",
-    "Stream": "rvc.infer.live.stream",
-    "Training": "rvc.workflows.training",
-    "TrainingSettings": "rvc.train.settings",
-    "Voice": "rvc.infer.voice",
-    "clone_voice": "rvc.infer.instant.clone",
-    "convert_batch": "rvc.workflows.batch",
-    "edit_voice": "rvc.workflows.voice_tools",
-    "export_onnx": "rvc.workflows.export_onnx",
-    "export_voice": "rvc.workflows.community.exporting",
-    "extract_voice": "rvc.workflows.voice_tools",
-    "import_voice": "rvc.workflows.community.importing",
-    "load_voice": "rvc.infer.loading",
+    "Stream": "rvc_infer.engine.streaming",
+    "Training": "rvc.workflows.training.experiment",
+    "TrainingSettings": "rvc_train.settings",
+    "Voice": "rvc_infer.voice",
+    "clone_voice": "rvc_infer.kinds.instant.clone",
+    "convert_batch": "rvc.workflows.convert.batch",
+    "edit_voice": "rvc.workflows.voices.tools",
+    "export_onnx": "rvc.workflows.voices.onnx_export",
+    "export_voice": "rvc.workflows.voices.exporting",
+    "extract_voice": "rvc.workflows.voices.tools",
+    "import_voice": "rvc.workflows.voices.importing",
+    "load_voice": "rvc_infer.loading",
     "make_cover": "rvc.workflows.cover.task",
-    "merge_voices": "rvc.workflows.voice_tools",
-    "search_voices": "rvc.workflows.community.hub_voices",
-    "separate": "rvc.workflows.separate",
-    "slice_audio": "rvc.workflows.training",
-    "transcribe": "rvc.workflows.transcribe",
+    "merge_voices": "rvc.workflows.voices.tools",
+    "search_voices": "rvc.workflows.voices.hub_voices",
+    "separate": "rvc.workflows.separation",
+    "slice_audio": "rvc.workflows.training.experiment",
+    "transcribe": "rvc.workflows.dataset.transcribe",
 }
 
 __all__ = [

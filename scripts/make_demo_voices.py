@@ -13,9 +13,9 @@ import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
-from rvc.core.voice_library import BUNDLED_VOICES, EXAMPLE_CLIP
-from rvc.infer.instant.clone import clone_voice
-from rvc.infer.instant.voice_file import VoiceFile
+from rvc.voices.library import BUNDLED_VOICES, EXAMPLE_CLIP
+from rvc_infer.kinds.instant.clone import clone_voice
+from rvc_infer.kinds.instant.voice_file import VoiceFile
 
 PIPER_REPO = "rhasspy/piper-voices"
 VOICES = {"demo": "en_US-ljspeech-medium", "demo-male": "en_US-john-medium"}

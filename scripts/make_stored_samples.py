@@ -16,10 +16,10 @@ import numpy as np
 import torch
 
 import rvc
-from rvc.core.base_models import WAV2VEC2, WHISPERS
 from rvc.core.workspace import Workspace
 from rvc.jobs.runner import JobRunner
-from rvc.workflows.convert import ConvertFile
+from rvc.models.catalogue import WAV2VEC2, WHISPERS
+from rvc.workflows.convert.file import ConvertFile
 from tests.support import tiny
 from tests.support.signals import speech, write_wav
 

@@ -1,4 +1,4 @@
-"""Find every text for users in the source, and keep i18n/locale/*.json in step with it.
+"""Find every text for users in the source, and keep i18n/rvc_i18n/locale/*.json in step with it.
 
     python scripts/texts.py missing [CODE...]   print `number<TAB>English` for each that is lacking
     python scripts/texts.py merge FILE...       add `[code]` sections of `number<TAB>translation`
@@ -20,8 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from string import Formatter
 
-from rvc.i18n import LANGUAGES
-from rvc.i18n.catalogues import FOLDER
+from rvc_i18n import LANGUAGES
+from rvc_i18n.catalogues import FOLDER
 
 ROOT = Path(__file__).resolve().parent.parent
 CODES = [code for code in LANGUAGES if code != "en"]

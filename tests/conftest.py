@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rvc.core.audio.program import find_ffmpeg
-from rvc.core.base_models import WAV2VEC2, WHISPERS
-from rvc.core.faiss_library import import_faiss
 from rvc.core.workspace import Workspace
+from rvc.models.catalogue import WAV2VEC2, WHISPERS
+from rvc.voices.faiss_library import import_faiss
 from tests.support import reference, tiny
 from tests.support.signals import speech, write_wav
 

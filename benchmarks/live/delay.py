@@ -13,9 +13,9 @@ import psutil
 from benchmarks.speed.material import speech
 from rvc.cli.console import Console
 from rvc.core.audio.resample import resample
-from rvc.infer.live.playout import Playout
-from rvc.infer.live.session import Session
-from rvc.infer.runtime import Runtime
+from rvc_infer.live.playout import Playout
+from rvc_infer.live.session import Session
+from rvc_infer.runtime import Runtime
 
 RATE_HZ = 48_000
 TICK = RATE_HZ // 100

@@ -15,8 +15,8 @@ from scipy import signal
 
 from benchmarks.quality.light import SONG
 from rvc.core.workspace import SharingModels, Workspace
-from rvc.infer.loading import load_voice
-from rvc.workflows.training import Training
+from rvc.workflows.training.experiment import Training
+from rvc_infer.loading import load_voice
 
 EDGES_HZ = (0, 4000, 8000, 12_000, 16_000, 20_000)
 LEARNT_SHARE = 0.75

@@ -20,13 +20,13 @@ from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
 from benchmarks.quality.judges import RATE_HZ, Likeness, Naturalness, Words, word_error_rate
 from benchmarks.quality.options import add_shared_options, chosen_settings, write_scores
 from rvc.core.audio.spool import Samples
-from rvc.core.settings import ConversionSettings
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import SharingModels, Workspace
-from rvc.infer.instant.clone import clone_voice
-from rvc.infer.loading import load_voice
-from rvc.infer.pitch.methods import load_tracker
-from rvc.infer.runtime import Runtime
-from rvc.infer.voice import Voice
+from rvc_infer.kinds.instant.clone import clone_voice
+from rvc_infer.loading import load_voice
+from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.runtime import Runtime
+from rvc_infer.voice import Voice
 
 HELD_OUT_AFTER_SECONDS = 50
 

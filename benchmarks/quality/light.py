@@ -21,11 +21,11 @@ from benchmarks.quality.options import add_shared_options, chosen_settings, writ
 from benchmarks.quality.prompts import divide_prompts
 from rvc.cli import main as rvc
 from rvc.core.audio.decode import read_mono
-from rvc.core.settings import ConversionSettings
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import Workspace
-from rvc.infer.instant.clone import clone_voice
-from rvc.infer.loading import load_voice
-from rvc.infer.voice import Voice
+from rvc_infer.kinds.instant.clone import clone_voice
+from rvc_infer.loading import load_voice
+from rvc_infer.voice import Voice
 
 SONG = LIBRISPEECH.parents[1] / "singing/vocadito_1.flac"
 DATASET_MINUTES = 10

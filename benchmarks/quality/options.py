@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.quality.judges import RATE_HZ
-from rvc.core.settings import ConversionSettings
+from rvc.core.settings.conversion import ConversionSettings
 
 
 def add_shared_options(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ from benchmarks.speed.material import DATA
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.mixing import difference, rms
 from rvc.core.audio.spool import Spool
-from rvc.workflows.separate import separate
+from rvc.workflows.separation import separate
 
 
 def read(path: Path) -> Spool:

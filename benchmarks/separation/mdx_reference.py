@@ -22,8 +22,8 @@ import torch
 
 from benchmarks.speed.material import DATA
 from rvc.core.audio.decode import read_recording
-from rvc.uvr5.catalogue import MdxSettings
-from rvc.uvr5.mdx_separator import MdxSeparator
+from rvc_uvr5.catalogue import MdxSettings
+from rvc_uvr5.mdx_separator import MdxSeparator
 
 
 def write_random_model(path: Path) -> Path:

@@ -16,8 +16,8 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.speed import material
 from benchmarks.speed.measuring import measure
 from rvc.core.workspace import Workspace
-from rvc.infer.nets.config import SynthesizerConfig
-from rvc.infer.nets.generator import Generator
+from rvc_infer.kinds.rvc.config import SynthesizerConfig
+from rvc_infer.kinds.rvc.vocoders.hifigan import Generator
 
 SECONDS = 60
 

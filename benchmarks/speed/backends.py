@@ -14,9 +14,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rvc.core.onnx_sessions import open_session
-from rvc.infer.classic.blocks import DirectBlocks, FourierBlocks
-from rvc.infer.nets.generator import ResidualBlock
+from rvc.models.onnx_sessions import open_session
+from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks
+from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
 
 
 class Stage(nn.Module):

@@ -13,13 +13,13 @@ import torch
 
 from benchmarks.speed import material
 from rvc.core.workspace import Workspace
-from rvc.infer.chunking import Chunking
-from rvc.infer.classic.retrieval import FeatureIndex, blend_features
-from rvc.infer.classic.voice_file import VoiceFile
-from rvc.infer.content import ContentEncoder
-from rvc.infer.loading import load_voice
-from rvc.infer.pitch.rmvpe import RmvpeTracker
-from rvc.infer.pitch.track import coarse_pitch
+from rvc_infer.encoders.hubert import ContentEncoder
+from rvc_infer.engine.chunking import Chunking
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.loading import load_voice
+from rvc_infer.pitch.rmvpe import RmvpeTracker
+from rvc_infer.pitch.track import coarse_pitch
 
 
 class Eager:

@@ -13,11 +13,11 @@ import torch
 
 import rvc
 from rvc.core.workspace import Workspace
-from rvc.train.experiment import Experiment
-from rvc.train.loop import Run
-from rvc.train.metrics import VALIDATION, read_metrics
-from rvc.train.team import Team
-from rvc.train.validation import validate
+from rvc_train.experiment.folder import Experiment
+from rvc_train.loop.curves import VALIDATION, read_metrics
+from rvc_train.loop.process_group import ProcessGroup
+from rvc_train.loop.run import Run
+from rvc_train.loop.validation import validate
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
         epochs=options.epochs, learning_rate=options.learning_rate,
     )  # fmt: skip
     experiment = Experiment(options.experiment, Workspace.locate())
-    start = Run(experiment, Team(torch.device("cpu")), report)
+    start = Run(experiment, ProcessGroup(torch.device("cpu")), report)
     scores = validate(start.trainer, start.judged, experiment.settings.rate_hz, 0)
     print(f"step {start.position.step}: {scores.mel_distance:.3f} on {len(start.judged)} clips")
     began = time.process_time()

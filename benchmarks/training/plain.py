@@ -8,13 +8,13 @@ from types import MethodType
 import torch
 from torch import Tensor, nn
 
-from rvc.train.classic import losses
-from rvc.train.classic.discriminator import ColumnConv, Discriminator
-from rvc.train.classic.examples import Batch, cut_segments
-from rvc.train.classic.network import Design, TrainedSynthesizer
-from rvc.train.classic.time_major import TimeMajorConv
-from rvc.train.settings import TrainingSettings
-from rvc.train.spectrogram import Spectrogram
+from rvc_train.kinds.rvc import losses
+from rvc_train.kinds.rvc.discriminator import ColumnConv, Discriminator
+from rvc_train.kinds.rvc.examples import Batch, cut_segments
+from rvc_train.kinds.rvc.network import Design, TrainedSynthesizer
+from rvc_train.kinds.rvc.time_major import TimeMajorConv
+from rvc_train.settings import TrainingSettings
+from rvc_train.spectrogram import Spectrogram
 
 
 class PlainTrainer:

@@ -21,19 +21,19 @@ import torch
 from benchmarks.training.plain import PlainTrainer
 from rvc.core.devices import torch_device
 from rvc.core.workspace import Workspace
-from rvc.train.batches import epoch_batches
-from rvc.train.classic.examples import Batch, Example
-from rvc.train.classic.trainer import ClassicTrainer
-from rvc.train.experiment import Experiment
-from rvc.train.features import clips_with_features
-from rvc.train.team import Team
+from rvc_train.experiment.features import clips_with_features
+from rvc_train.experiment.folder import Experiment
+from rvc_train.kinds.rvc.examples import Batch, Example
+from rvc_train.kinds.rvc.trainer import RvcTrainer
+from rvc_train.loop.batches import epoch_batches
+from rvc_train.loop.process_group import ProcessGroup
 
 
 def take_steps(side: str, options: argparse.Namespace, pipe: Connection) -> None:
     experiment = Experiment(options.experiment, Workspace.locate())
     settings, device = experiment.settings.changed(network="full"), torch_device(options.device)
     if side == "ours":
-        trainer = ClassicTrainer(settings, experiment.workspace, Team(device))
+        trainer = RvcTrainer(settings, experiment.workspace, ProcessGroup(device))
     else:
         trainer = PlainTrainer(settings, device)
     rate = [settings.learning_rate] if side == "ours" else []

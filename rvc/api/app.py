@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from rvc import __version__
 from rvc.api import jobs, live, voices, work
-from rvc.api.desk import Desk
+from rvc.api.context import ApiContext
 from rvc.api.errors import Failure, answer_errors
 from rvc.api.guard import HEALTH_ROUTE, Guard
 from rvc.core.confinement import Folders
 from rvc.core.environment import INDEX_FOLDERS, SEPARATOR_FOLDERS, VOICE_FOLDERS, named_places
 from rvc.core.events import Report, silent
-from rvc.core.server_settings import ServerSettings
+from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import BUNDLED, Workspace
 from rvc.jobs.runner import JobRunner
 
@@ -37,7 +37,7 @@ def create_app(
         swagger_ui_oauth2_redirect_url=None,
         responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
     )
-    app.state.desk = Desk(runner, settings)
+    app.state.context = ApiContext(runner, settings)
     app.state.has_password, app.state.opens_any_path = bool(settings.password), False
     app.state.folders = _folders(runner.workspace, settings)
     app.add_middleware(Guard, settings=settings, folders=app.state.folders, report=report)

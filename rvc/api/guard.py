@@ -13,12 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from rvc.api.errors import ApiError
-from rvc.api.login import LOGIN_ROUTE, Lock
+from rvc.api.login import LOGIN_ROUTE, PasswordAuthentication
 from rvc.api.peers import is_own_connection
 from rvc.core.confinement import Folders, confined
 from rvc.core.events import Report, notice
-from rvc.core.server_settings import ServerSettings
-from rvc.i18n import LANGUAGES, message, negotiate, speaking
+from rvc.core.settings.server import ServerSettings
+from rvc_i18n import LANGUAGES, message, negotiate, speaking
 
 HEALTH_ROUTE = "/api/v1/health"
 LANGUAGE_COOKIE = "rvc_language"
@@ -34,7 +34,7 @@ class Guard:
         self._app, self._settings, self._folders, self._report = app, settings, folders, report
         # With none chosen, a password still keeps this computer's other users from the pages.
         self._password = settings.password or secrets.token_hex(8)
-        self._lock = Lock(self._password)
+        self._authentication = PasswordAuthentication(self._password)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -67,15 +67,15 @@ class Guard:
         if path == HEALTH_ROUTE or await self._needs_no_password(connection):
             return self._app
         if path == LOGIN_ROUTE and connection.scope.get("method") == "POST":
-            return await self._lock.log_in(Request(connection.scope, receive))
-        if self._lock.opens_for(connection):
+            return await self._authentication.log_in(Request(connection.scope, receive))
+        if self._authentication.opens_for(connection):
             return self._app
         if "text/html" in connection.headers.get("accept", ""):
             if not self._settings.password:
                 self._report(
                     notice("The password for this run is {password}", password=self._password)
                 )
-            return self._lock.page(path)
+            return self._authentication.page(path)
         said = message("This server needs its password, as the header Authorization: Bearer …")
         raise ApiError("unauthorized", said)
 

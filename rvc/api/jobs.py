@@ -9,12 +9,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 
-from rvc.api.desk import AtDesk, Desk, failure_of
+from rvc.api.context import ApiContext, Context, failure_of
 from rvc.api.errors import ApiError, Problem, printable
 from rvc.core.confinement import is_allowed
 from rvc.core.events import worded_detail
-from rvc.i18n import Message, message, t
 from rvc.jobs.store import JOBS_KEPT, Job, JobStatus, State
+from rvc_i18n import Message, message, t
 
 PREFIX = "/api/v1"
 _MEDIA_TYPES = {
@@ -51,34 +51,34 @@ class JobView(BaseModel):
 
 
 @router.get("")
-def list_jobs(desk: AtDesk) -> list[JobView]:
+def list_jobs(context: Context) -> list[JobView]:
     """The last 100 jobs, newest first."""
-    return [view(job) for job in desk.jobs.newest_first()[:JOBS_KEPT]]
+    return [view(job) for job in context.jobs.newest_first()[:JOBS_KEPT]]
 
 
 @router.get("/{job_id}")
 async def get_job(
     job_id: str,
-    desk: AtDesk,
+    context: Context,
     wait: Annotated[float, Query(ge=0, le=600, description="Seconds to wait for its end.")] = 0,
 ) -> JobView:
-    job, deadline = _find(job_id, desk), time.monotonic() + wait
+    job, deadline = _find(job_id, context), time.monotonic() + wait
     while job.status().active and time.monotonic() < deadline:
         await asyncio.sleep(_POLL_SECONDS)
     return view(job)
 
 
 @router.post("/{job_id}/cancel")
-def cancel_job(job_id: str, desk: AtDesk) -> JobView:
+def cancel_job(job_id: str, context: Context) -> JobView:
     """Ask a job to stop. Training saves first. A job that has ended stays as it is."""
-    if (job := _find(job_id, desk)).status().active:
+    if (job := _find(job_id, context)).status().active:
         job.request_stop()
     return view(job)
 
 
 @router.get("/{job_id}/results/{number}", response_class=FileResponse)
-def get_result(job_id: str, number: int, desk: AtDesk) -> FileResponse:
-    status = _find(job_id, desk).status()
+def get_result(job_id: str, number: int, context: Context) -> FileResponse:
+    status = _find(job_id, context).status()
     if status.active:
         raise ApiError("not_ready", message("The job has not ended yet. Ask again later."))
     if status.state != "done":
@@ -135,7 +135,7 @@ def _results(status: JobStatus) -> dict[int, Path]:
     return {number: path for number, path in paths if path.is_file() and is_allowed(path)}
 
 
-def _find(job_id: str, desk: Desk) -> Job:
-    if job := desk.jobs.find(job_id):
+def _find(job_id: str, context: ApiContext) -> Job:
+    if job := context.jobs.find(job_id):
         return job
     raise ApiError("not_found", message("There is no job {name}, or no longer.", name=job_id))

@@ -14,7 +14,6 @@ from rvc.core.confinement import allowed_folders, as_environment
 from rvc.core.errors import BusyError, RvcError, SettingsError
 from rvc.core.processes import ProcessId, start_module
 from rvc.core.workspace import Workspace
-from rvc.i18n import current_language, t
 from rvc.jobs.live_protocol import (
     MAX_MESSAGE_BYTES,
     Start,
@@ -24,6 +23,7 @@ from rvc.jobs.live_protocol import (
     write_frame,
 )
 from rvc.jobs.placement import Placement
+from rvc_i18n import current_language, t
 
 ROUTE = "/api/v1/live"
 MAX_CONNECTIONS = 2
@@ -42,7 +42,7 @@ async def live(socket: WebSocket) -> None:
     try:
         if len(_connections) > MAX_CONNECTIONS:
             raise BusyError("Live conversion is already running twice. Stop one of them first.")
-        await _Relay(socket, socket.app.state.desk.workspace).run()
+        await _Relay(socket, socket.app.state.context.workspace).run()
     except RvcError as error:
         with suppress(WebSocketDisconnect, RuntimeError):
             await socket.send_json({"type": "error", "text": t(error.message)})

@@ -14,7 +14,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, Response
 
 from rvc.api.errors import ApiError
-from rvc.i18n import current_language, message, t
+from rvc_i18n import current_language, message, t
 
 LOGIN_ROUTE = "/login"
 _WRONG_TRIES, _WITHIN_SECONDS = 10, 60
@@ -37,7 +37,7 @@ _PAGE = """<!doctype html><html lang="{language}"><meta charset="utf-8"><title>R
 </form></html>"""
 
 
-class Lock:
+class PasswordAuthentication:
     def __init__(self, password: str) -> None:
         self._password = password.encode(errors="replace")
         self._session = secrets.token_urlsafe(32)

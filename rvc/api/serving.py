@@ -14,10 +14,10 @@ from rvc.api.app import create_app
 from rvc.api.guard import is_loopback
 from rvc.core.errors import SettingsError
 from rvc.core.events import Notice, Report, notice
-from rvc.core.server_settings import ServerSettings
+from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
-from rvc.i18n import message
 from rvc.jobs.runner import JobRunner
+from rvc_i18n import message
 
 _SHORTEST_PASSWORD = 8
 

@@ -6,20 +6,20 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from rvc.api.desk import AtDesk, QueuedRoute, Source
+from rvc.api.context import Context, QueuedRoute, Source
 from rvc.api.errors import printable
 from rvc.api.jobs import PREFIX, accepted
 from rvc.api.work import MULTIPART, STARTS_A_JOB
 from rvc.core.errors import SettingsError
 from rvc.core.files import checked_name
-from rvc.core.settings import Settings
+from rvc.core.settings.conversion import Settings
 from rvc.core.task import Task
-from rvc.core.voice_info import PitchRange
-from rvc.core.voice_library import BUNDLED_VOICES, find_voice, list_voices, new_voice_path
-from rvc.core.voice_settings import saved_settings
-from rvc.workflows.clone import CloneVoice
-from rvc.workflows.community.importing import ImportFromHub, ImportVoice
-from rvc.workflows.voice_tools import InspectVoice, remove_voice
+from rvc.voices.info import PitchRange
+from rvc.voices.library import BUNDLED_VOICES, find_voice, list_voices, new_voice_path
+from rvc.voices.saved_settings import saved_settings
+from rvc.workflows.voices.clone import CloneVoice
+from rvc.workflows.voices.importing import ImportFromHub, ImportVoice
+from rvc.workflows.voices.tools import InspectVoice, remove_voice
 
 router = APIRouter(prefix=f"{PREFIX}/voices", tags=["voices"], route_class=QueuedRoute)
 
@@ -53,46 +53,48 @@ class AddForm(Settings):
 
 
 @router.get("")
-def get_voices(desk: AtDesk) -> list[VoiceEntry]:
-    return [_entry(name, path) for name, path in list_voices(desk.workspace).items()]
+def get_voices(context: Context) -> list[VoiceEntry]:
+    return [_entry(name, path) for name, path in list_voices(context.workspace).items()]
 
 
 @router.get("/{name:path}")
-async def get_voice(name: str, desk: AtDesk, request: Request) -> VoiceView:
+async def get_voice(name: str, context: Context, request: Request) -> VoiceView:
     """Open a voice and describe it. This takes its turn among the conversions."""
-    entry = _entry(name, find_voice(name, desk.workspace))
-    job = desk.submit(InspectVoice.of(voice=name, device="cpu"), caller_waits=True)
-    info = (await desk.finished(job, request)).result["info"]
+    entry = _entry(name, find_voice(name, context.workspace))
+    job = context.submit(InspectVoice.of(voice=name, device="cpu"), caller_waits=True)
+    info = (await context.finished(job, request)).result["info"]
     return VoiceView.model_validate(
         info
         | dict(entry)
         | {"has_index": bool(info["index"]), "notes": printable(info["notes"])}
-        | {"settings": saved_settings(name, desk.workspace)}
+        | {"settings": saved_settings(name, context.workspace)}
     )
 
 
 @router.post("", **STARTS_A_JOB)
-def add_voice(form: Annotated[AddForm, MULTIPART], desk: AtDesk) -> Response:
+def add_voice(form: Annotated[AddForm, MULTIPART], context: Context) -> Response:
     """Import voices, or make an instant one."""
     if sum(map(bool, (form.files, form.link, form.recordings))) != 1:
         raise SettingsError("Give one of files, link and recordings.")
-    with desk.order() as order:
+    with context.request_folder() as request_folder:
         task: Task
         if form.recordings:
-            new_voice_path(name := checked_name(form.name), ".safetensors", desk.workspace)
-            task = CloneVoice.of(name=name, recordings=list(map(order.recordings, form.recordings)))
+            new_voice_path(name := checked_name(form.name), ".safetensors", context.workspace)
+            task = CloneVoice.of(
+                name=name, recordings=list(map(request_folder.recordings, form.recordings))
+            )
         elif form.link:
             task = ImportFromHub.of(link=form.link, name=form.name, every=form.every)
         else:
-            sources = list(map(order.file, form.files))
+            sources = list(map(request_folder.file, form.files))
             task = ImportVoice.of(sources=sources, name=form.name, every=form.every)
-        return accepted(desk.submit(task, order))
+        return accepted(context.submit(task, request_folder))
 
 
 @router.delete("/{name:path}", status_code=204)
-def delete_voice(name: str, desk: AtDesk) -> None:
+def delete_voice(name: str, context: Context) -> None:
     """Move a voice to weights/.removed."""
-    remove_voice(name, desk.workspace)
+    remove_voice(name, context.workspace)
 
 
 def _entry(name: str, path: Path) -> VoiceEntry:

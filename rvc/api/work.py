@@ -8,22 +8,22 @@ from pydantic import Field
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
-from rvc.api.desk import AtDesk, Desk, Order, QueuedRoute, Source, given
+from rvc.api.context import ApiContext, Context, QueuedRoute, RequestFolder, Source, given
 from rvc.api.jobs import PREFIX, JobView, accepted, download
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.errors import SettingsError
 from rvc.core.files import safe_name
-from rvc.core.settings import AudioFormat, AutoPitch, ConversionSettings, Settings
-from rvc.core.voice_settings import with_saved
+from rvc.core.settings.conversion import AudioFormat, AutoPitch, ConversionSettings, Settings
 from rvc.jobs.store import Job
-from rvc.train.experiment import Experiment
-from rvc.train.settings import TrainingSettings, device_names
-from rvc.uvr5.catalogue import choose_model
-from rvc.uvr5.settings import SeparationSettings
-from rvc.workflows.convert import ConvertFile
+from rvc.voices.saved_settings import with_saved
+from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.cover.task import MixSettings, cover_task
-from rvc.workflows.separate import Separate, stem_folders
-from rvc.workflows.train_tasks import RunStage
+from rvc.workflows.separation import Separate, stem_folders
+from rvc.workflows.training.tasks import RunStage
+from rvc_train.experiment.folder import Experiment
+from rvc_train.settings import TrainingSettings, device_names
+from rvc_uvr5.catalogue import choose_model
+from rvc_uvr5.settings import SeparationSettings
 
 MULTIPART = Form(media_type="multipart/form-data")
 STARTS_A_JOB: dict[str, Any] = {"status_code": 202, "response_model": JobView}
@@ -42,13 +42,17 @@ class _InVoice(ConversionSettings, _Work):
     pitch_file: Source | None = None  # type: ignore[assignment]
     index_file: Source | None = None  # type: ignore[assignment]
 
-    def conversion(self, order: Order, desk: Desk, is_song: bool = False) -> dict[str, Any]:
+    def conversion(
+        self, request_folder: RequestFolder, context: ApiContext, is_song: bool = False
+    ) -> dict[str, Any]:
         values = given(self, ConversionSettings)
-        files = {name: order.file(values[name]) for name in values if name.endswith("_file")}
-        return with_saved(self.voice, values | files, desk.workspace, is_song=is_song)
+        files = {
+            name: request_folder.file(values[name]) for name in values if name.endswith("_file")
+        }
+        return with_saved(self.voice, values | files, context.workspace, is_song=is_song)
 
-    def output(self, source: Path, order: Order) -> Path:
-        return order.folder / f"{safe_name(f'{source.stem} - {self.voice}')}.{self.format}"
+    def output(self, source: Path, request_folder: RequestFolder) -> Path:
+        return request_folder.folder / f"{safe_name(f'{source.stem} - {self.voice}')}.{self.format}"
 
 
 class ConvertForm(_InVoice):
@@ -75,71 +79,75 @@ class TrainForm(TrainingSettings):
     responses={200: {"content": {"audio/*": {}}}, 202: {"model": JobView}},
 )
 async def convert(
-    form: Annotated[ConvertForm, MULTIPART], desk: AtDesk, request: Request
+    form: Annotated[ConvertForm, MULTIPART], context: Context, request: Request
 ) -> Response:
     """Convert a recording. What is left out comes from the voice's saved settings."""
 
     def submit() -> Job:
-        with desk.order() as order:
-            settings = ConversionSettings.of(**form.conversion(order, desk))
-            source = order.recording(form.audio)
+        with context.request_folder() as request_folder:
+            settings = ConversionSettings.of(**form.conversion(request_folder, context))
+            source = request_folder.recording(form.audio)
             task = ConvertFile.of(
                 voice=form.voice,
                 source=source,
-                output=form.output(source, order),
+                output=form.output(source, request_folder),
                 settings=settings,
                 device=form.device,
             )
-            return desk.submit(task, order, form.wait)
+            return context.submit(task, request_folder, form.wait)
 
     job = await run_in_threadpool(submit)
     if not form.wait:
         return accepted(job)
-    status = await desk.finished(job, request)
+    status = await context.finished(job, request)
     response = download(Path(status.result["outputs"][0]))
     response.headers["X-Job"] = job.id
-    response.background = BackgroundTask(desk.discard, job)
+    response.background = BackgroundTask(context.discard, job)
     return response
 
 
 @router.post("/separate", **STARTS_A_JOB)
-def separate(form: Annotated[SeparateForm, MULTIPART], desk: AtDesk) -> Response:
+def separate(form: Annotated[SeparateForm, MULTIPART], context: Context) -> Response:
     """Separate a recording. The results are what each step removed, and then the vocals."""
-    _check_models(form, form.device, desk)
-    with desk.order() as order:
+    _check_models(form, form.device, context)
+    with context.request_folder() as request_folder:
         task = Separate.of(
-            sources=[order.recording(form.audio)],
+            sources=[request_folder.recording(form.audio)],
             settings=SeparationSettings.of(**given(form, SeparationSettings)),
             format=form.format,
             device=form.device,
-            **stem_folders(order.folder, desk.workspace),
+            **stem_folders(request_folder.folder, context.workspace),
         )
-        return accepted(desk.submit(task, order))
+        return accepted(context.submit(task, request_folder))
 
 
 @router.post("/cover", **STARTS_A_JOB)
-def cover(form: Annotated[CoverForm, MULTIPART], desk: AtDesk) -> Response:
+def cover(form: Annotated[CoverForm, MULTIPART], context: Context) -> Response:
     """Make a cover of a song. The first result is the cover, and the others are its stems."""
-    _check_models(form, form.device, desk)
-    with desk.order() as order:
-        settings = form.conversion(order, desk, True) | given(form, SeparationSettings, MixSettings)
-        song = order.recording(form.audio)
-        output = form.output(song, order)
+    _check_models(form, form.device, context)
+    with context.request_folder() as request_folder:
+        settings = form.conversion(request_folder, context, True) | given(
+            form, SeparationSettings, MixSettings
+        )
+        song = request_folder.recording(form.audio)
+        output = form.output(song, request_folder)
         task = cover_task(
-            settings, voice=form.voice, song=song, output=output, stems=order.folder,
+            settings, voice=form.voice, song=song, output=output, stems=request_folder.folder,
             device=form.device,
         )  # fmt: skip
-        return accepted(desk.submit(task, order))
+        return accepted(context.submit(task, request_folder))
 
 
 @router.post("/train", **STARTS_A_JOB)
-def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
+def train(form: Annotated[TrainForm, MULTIPART], context: Context) -> Response:
     """Run every stage that is still needed. The same name again resumes, with what it remembers."""
-    experiment, changes = Experiment(form.name, desk.workspace), given(form, TrainingSettings)
-    with desk.order() as order:
-        changes |= {name: order.file(str(p)) for name, p in changes.items() if isinstance(p, Path)}
+    experiment, changes = Experiment(form.name, context.workspace), given(form, TrainingSettings)
+    with context.request_folder() as request_folder:
+        changes |= {
+            name: request_folder.file(str(p)) for name, p in changes.items() if isinstance(p, Path)
+        }
         if dataset := changes.get("dataset"):
-            order.recordings(str(dataset))
+            request_folder.recordings(str(dataset))
         settings = experiment.settings_with(changes, device=form.device)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")
@@ -147,12 +155,12 @@ def train(form: Annotated[TrainForm, MULTIPART], desk: AtDesk) -> Response:
             experiment,
             settings,
             stage="train",
-            uploads=list(map(order.recordings, form.recordings)),
+            uploads=list(map(request_folder.recordings, form.recordings)),
             device=",".join(device_names(form.device)),
         )
-        return accepted(desk.submit(task, order))
+        return accepted(context.submit(task, request_folder))
 
 
-def _check_models(settings: SeparationSettings, device: str, desk: Desk) -> None:
+def _check_models(settings: SeparationSettings, device: str, context: ApiContext) -> None:
     for step in settings.steps:
-        choose_model(step, desk.workspace, device)
+        choose_model(step, context.workspace, device)

@@ -15,8 +15,8 @@ from rvc.cli.help import Parser
 from rvc.core.discovery import modules_in_order
 from rvc.core.environment import load_env
 from rvc.core.errors import RvcError, Stopped, explain
-from rvc.i18n import mark, speaking
-from rvc.i18n.terminal import terminal_language
+from rvc_i18n import mark, speaking
+from rvc_i18n.terminal import terminal_language
 
 EXIT_INTERRUPTED = 130
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from rvc.cli.progress import Bar, Lines
-from rvc.core.events import Event, Notice, Pace, Progress, worded_detail
-from rvc.i18n import Message, duration, speaking, t
-from rvc.i18n.terminal import terminal_language
+from rvc.core.events import Event, Notice, Progress, TimeLeft, worded_detail
+from rvc_i18n import Message, duration, speaking, t
+from rvc_i18n.terminal import terminal_language
 
 
 class Console:
@@ -20,7 +20,7 @@ class Console:
         self.as_json = as_json
         self._language = terminal_language()
         self._notices: list[str] = []
-        self._pace = Pace()
+        self._time_left = TimeLeft()
         self._progress = Bar() if sys.stderr.isatty() else Lines()
 
     def t(self, text: str | Message, /, **values: object) -> str:
@@ -55,7 +55,7 @@ class Console:
         self.result({"error": str(cause)}, "")
 
     def _show(self, progress: Progress) -> None:
-        seconds = self._pace.seconds_left(progress, time.monotonic())
+        seconds = self._time_left.seconds_left(progress, time.monotonic())
         share = min(progress.done / progress.total, 1) if progress.total else None
         with speaking(self._language):
             left = t("{time} left", time=duration(seconds)) if seconds else ""

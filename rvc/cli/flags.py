@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 from rvc.cli.console import Console
 from rvc.cli.help import show_default
-from rvc.core.fields import describe
-from rvc.core.files import at_home
-from rvc.core.settings import ConversionSettings, Settings
+from rvc.core.files import expand_home
+from rvc.core.settings.conversion import ConversionSettings, Settings
+from rvc.core.settings.fields import describe
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 _PLACEHOLDERS: dict[type, str] = {Path: "PATH", str: "TEXT"}
@@ -80,7 +80,7 @@ def given(options: argparse.Namespace, model: type[Settings]) -> dict[str, Any]:
 
 
 def absolute(text: str) -> Path:
-    return at_home(text).absolute()
+    return expand_home(text).absolute()
 
 
 def _absolute_or_none(text: str) -> Path | None:

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from rvc.i18n import mark, t
+from rvc_i18n import mark, t
 
 # argparse's own words.
 _WORDS = mark("options"), mark("positional arguments"), mark("show this help message and exit")
@@ -15,7 +15,8 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, **options: Any) -> None:
         # Without abbreviations, a new flag can never break a script that shortened an old one.
-        super().__init__(formatter_class=_Formatter, **options | {"allow_abbrev": False})
+        options |= {"formatter_class": _Formatter, "allow_abbrev": False}
+        super().__init__(**options)
 
 
 def show_default(action: argparse.Action, default: object) -> None:

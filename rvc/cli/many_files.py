@@ -6,8 +6,8 @@ from rvc.cli.console import Console
 from rvc.core.events import Event, Outcome
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
-from rvc.i18n import Message, mark
 from rvc.workflows.many_files import with_worded_notes
+from rvc_i18n import Message, mark
 
 _STATUSES = {
     "converted": mark("Converted"),

@@ -4,7 +4,7 @@ import argparse
 
 from rvc.cli.flags import absolute, add_settings, given
 from rvc.cli.help import show_default
-from rvc.core.server_settings import ServerSettings
+from rvc.core.settings.server import ServerSettings
 
 
 def add_server_flags(parser: argparse.ArgumentParser, port: int) -> None:

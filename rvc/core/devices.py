@@ -13,7 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from rvc.core.errors import SettingsError, is_out_of_memory
-from rvc.i18n import mark
+from rvc_i18n import mark
 
 if TYPE_CHECKING:
     import torch

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from rvc.core.events import Report, silent
-from rvc.core.files import at_home, read_text
+from rvc.core.files import expand_home, read_text
 
 ENV_FILE = ".env"
 # Each of the original's names, with what `rvc init` sets it to.
@@ -35,7 +35,7 @@ def read_env(path: Path, report: Report = silent) -> dict[str, str]:
     places = dotenv_values(stream=io.StringIO(text.replace("\\", "/")))
     texts = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {
-        name: str(path.absolute().parent / at_home(value))
+        name: str(path.absolute().parent / expand_home(value))
         for name, value in places.items()
         if value and name in _PLACES
     } | {name: value for name, value in texts.items() if value and name in _TEXTS}
@@ -51,4 +51,4 @@ def load_env(report: Report = silent) -> None:
 
 def named_places(*names: str) -> list[Path]:
     values = filter(None, map(os.environ.get, names))
-    return [at_home(value).absolute() for value in values]
+    return [expand_home(value).absolute() for value in values]

@@ -2,7 +2,7 @@
 
 import errno
 
-from rvc.i18n import Message, message
+from rvc_i18n import Message, message
 
 _OS_CAUSES: dict[int | None, Message] = {
     errno.EACCES: message("Permission denied"),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rvc.i18n import Message, message, t
+from rvc_i18n import Message, message, t
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def silent(event: Event) -> None:
     """Report to nobody."""
 
 
-class Pace:
+class TimeLeft:
     """Estimates a stage's time left from its progress so far."""
 
     def __init__(self) -> None:

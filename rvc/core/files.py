@@ -48,7 +48,7 @@ def atomic_path(target: Path) -> Iterator[Path]:
         yield partial
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
-        patiently(lambda: partial.replace(target))
+        retrying(lambda: partial.replace(target))
     except OSError as error:
         if error.filename == str(partial):
             error.filename, error.filename2 = str(target), None
@@ -67,7 +67,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def patiently(action: Callable[[], T]) -> T:
+def retrying(action: Callable[[], T]) -> T:
     """Windows denies a file for the moment that another process reads, replaces or scans it."""
     for _ in range(_WINDOWS_RETRIES * (sys.platform == "win32")):
         with suppress(PermissionError):
@@ -180,7 +180,7 @@ def natural_key(path: StrPath) -> Any:
     return _natural(os.fspath(path)), os.fspath(path)
 
 
-def at_home(path: StrPath) -> Path:
+def expand_home(path: StrPath) -> Path:
     """Expand a leading ~. Path.expanduser raises for a name such as ~draft.wav."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
@@ -188,7 +188,7 @@ def at_home(path: StrPath) -> Path:
 def typed_path(text: str, relative_to: Path = Path()) -> Path:
     """Read a path as people paste it: with the quotes of "Copy as path", or a leading ~."""
     bare = text.strip(" \r\n\t\"'\u202a\u202c").replace("\0", "")
-    return allowed((relative_to / at_home(bare)).absolute())
+    return allowed((relative_to / expand_home(bare)).absolute())
 
 
 def numbered_names(name: str) -> Iterator[str]:

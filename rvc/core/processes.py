@@ -16,8 +16,6 @@ from typing import Any
 
 import psutil
 
-from rvc.core.workspace import PACKAGE
-
 _CLOCK_SLACK_SECONDS = 2
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _USUAL_MMAP_MAX = -1, -4, 65_536
 
@@ -57,9 +55,6 @@ def start_module(
 ) -> subprocess.Popen[bytes]:
     """Run `python -m module`, out of reach of the terminal's Ctrl+C and of files in the folder."""
     variables = {**os.environ, "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1", **environment}
-    if not (PACKAGE / "infer").is_dir():  # a checkout, which need not be installed
-        paths = [str(PACKAGE.parent), variables.get("PYTHONPATH")]
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     if sys.platform == "win32":
         options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         # Python's console streams fail at every write once a worker has pointed them at its log.

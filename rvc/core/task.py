@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from rvc.core.confinement import allowed_throughout
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.events import Report
-from rvc.core.settings import Settings
+from rvc.core.settings.conversion import Settings
 from rvc.core.workspace import Workspace
 
 

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from rvc.core.files import StrPath, at_home
+from rvc.core.files import StrPath, expand_home
 
 PACKAGE = Path(__file__).resolve().parent.parent
 BUNDLED = PACKAGE / "data"
+CHECKOUT = PACKAGE.parent if (PACKAGE.parent / "infer/rvc_infer").is_dir() else None
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Workspace:
             return root
         chosen = root or os.environ.get("RVC_HOME")
         if chosen:
-            return cls(at_home(chosen).absolute())
-        if not (PACKAGE / "infer").is_dir():
-            return cls(PACKAGE.parent)
+            return cls(expand_home(chosen).absolute())
+        if CHECKOUT:
+            return cls(CHECKOUT)
         return cls(user_data_path("rvc-studio", appauthor=False))
 
     @property

@@ -6,10 +6,10 @@ from typing import Annotated, Any, BinaryIO, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from rvc.core.errors import SettingsError, VoiceError
-from rvc.core.live_settings import LiveSettings
-from rvc.core.validation import cause_of
-from rvc.core.voice_library import list_voices
+from rvc.core.settings.live import LiveSettings
+from rvc.core.settings.validation import cause_of
 from rvc.core.workspace import Workspace
+from rvc.voices.library import list_voices
 
 MAX_MESSAGE_BYTES = 1 << 20
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length

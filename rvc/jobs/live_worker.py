@@ -20,7 +20,6 @@ from rvc.core.events import Event, Notice, Outcome, Progress
 from rvc.core.files import free_path
 from rvc.core.processes import ProcessId, end_with
 from rvc.core.workspace import Workspace
-from rvc.i18n import Message, speaking, t
 from rvc.jobs.live_protocol import (
     Change,
     Record,
@@ -30,9 +29,10 @@ from rvc.jobs.live_protocol import (
     read_frame,
     write_frame,
 )
+from rvc_i18n import Message, speaking, t
 
 if TYPE_CHECKING:
-    from rvc.infer.live.session import Converted
+    from rvc_infer.live.session import Converted
 
 _METERS_EVERY_SECONDS = 0.1
 _SAVE_WITHIN_SECONDS = 20
@@ -51,8 +51,8 @@ class LiveWorker:
         start = parse_request(str(read_frame(self._incoming)))
         assert isinstance(start, Start)
         self._report(Progress("Loading the voice"))
-        from rvc.infer.live.session import Session
-        from rvc.infer.runtime import Runtime
+        from rvc_infer.live.session import Session
+        from rvc_infer.runtime import Runtime
 
         self._rate, runtime = start.sample_rate, Runtime.shared(self._workspace, device)
         self._session: Session = Session(

@@ -9,9 +9,9 @@ from contextlib import suppress
 from rvc.core.errors import explain
 from rvc.core.processes import ProcessId, ignoring_closed_pipe, kill_leftovers, start_module
 from rvc.core.workspace import Workspace
-from rvc.i18n import Message, message
 from rvc.jobs.placement import Placement
 from rvc.jobs.store import Job
+from rvc_i18n import Message, message
 
 EXIT_DISK_FULL = 28
 

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rvc.core.confinement import Folders, allowed_folders
-from rvc.core.events import Event, Notice, Outcome, Pace, Progress
-from rvc.core.files import patiently, write_text
+from rvc.core.events import Event, Notice, Outcome, Progress, TimeLeft
+from rvc.core.files import retrying, write_text
 from rvc.core.processes import ProcessId
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
-from rvc.i18n import Message, message
+from rvc_i18n import Message, message
 
 State = Literal["queued", "running", "done", "failed", "stopped"]
 
@@ -80,7 +80,7 @@ class Job:
         )
         self._heard = JobStatus(self.id, self.kind, self._description["settings"])
         self._heard_bytes = 0
-        self._pace = Pace()
+        self._time_left = TimeLeft()
         self._lock = threading.Lock()
         self._unsaved_state: dict[str, Any] | None = None
 
@@ -223,7 +223,7 @@ class Job:
     def _read_state(self) -> dict[str, Any]:
         with suppress(FileNotFoundError):
             return self._unsaved_state or json.loads(
-                patiently((self.folder / "state.json").read_bytes)
+                retrying((self.folder / "state.json").read_bytes)
             )
         return {"state": "queued"}
 
@@ -249,7 +249,7 @@ class Job:
         if "outcome" in line:
             return replace(heard, outcomes=(*heard.outcomes, line["outcome"]))
         progress = Progress(*line["progress"])
-        left = self._pace.seconds_left(progress, line["time"])
+        left = self._time_left.seconds_left(progress, line["time"])
         return replace(heard, progress=progress, seconds_left=left)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rvc.core.checkpoints import is_rvc_voice
-from rvc.core.files import at_home
-from rvc.core.settings import ConversionSettings, output_rate_or_own
+from rvc.core.files import expand_home
+from rvc.core.settings.conversion import ConversionSettings, output_rate_or_own
+from rvc.models.checkpoints import is_rvc_voice
 
 # Its rmvpe is our auto, which takes rmvpe too, and says so when it has to take another.
 _PITCH_METHODS = {"rmvpe": "auto", "rmvpe_gpu": "auto"}
@@ -54,7 +54,7 @@ def settings_for(voice: Path, values: Mapping[str, Any]) -> ConversionSettings:
 
 def as_path(file: Any) -> Path:
     """Its callers pass text, a path, or an open file."""
-    return at_home(file if isinstance(file, str | os.PathLike) else file.name).absolute()
+    return expand_home(file if isinstance(file, str | os.PathLike) else file.name).absolute()
 
 
 def original_times(timings: Mapping[str, float]) -> dict[str, float]:

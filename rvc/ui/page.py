@@ -7,8 +7,8 @@ import gradio as gr
 from rvc.core.discovery import modules_in_order
 from rvc.jobs.runner import JobRunner
 from rvc.ui import tabs
-from rvc.ui.header import add_header
 from rvc.ui.studio import Studio
+from rvc.ui.widgets.header import add_header
 
 CSS = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 # The default theme's fonts are local; its grey for help text is too faint to read.

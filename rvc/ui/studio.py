@@ -8,10 +8,10 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.files import typed_path
-from rvc.core.voice_library import list_voices
-from rvc.i18n import t
 from rvc.jobs.runner import JobRunner
-from rvc.ui.remembering import remember
+from rvc.ui.widgets.remembering import remember
+from rvc.voices.library import list_voices
+from rvc_i18n import t
 
 
 class Studio:

@@ -18,7 +18,7 @@ from rvc.core.events import Event, Notice, Outcome, Progress, Report, notice
 from rvc.core.files import numbered_names, scratch_folder
 from rvc.core.outputs import Identity, results_among
 from rvc.core.workspace import Workspace
-from rvc.i18n import Message
+from rvc_i18n import Message
 
 
 @dataclass(frozen=True)

@@ -17,25 +17,25 @@ import torch
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.encode import write_audio
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.base_models import EVERY, WHISPERS, pretrained
-from rvc.core.downloads import DownloadFailed, hub_url, remote_size
 from rvc.core.events import Progress, Report
-from rvc.core.settings import ConversionSettings
-from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import SharingModels, Workspace
-from rvc.infer.frames import CONTENT_RATE_HZ
-from rvc.infer.live.calibration import choose_block_steps
-from rvc.infer.live.stream import STEP_SECONDS
-from rvc.infer.loading import load_voice
-from rvc.infer.pitch.signal_methods import praat
-from rvc.infer.runtime import Runtime
-from rvc.infer.transcriber import Transcriber
-from rvc.infer.voice import Voice
-from rvc.uvr5.catalogue import CATALOGUE
-from rvc.workflows.export_onnx import export_onnx
-from rvc.workflows.separate import separate
-from rvc.workflows.training import Training
-from rvc.workflows.voice_tools import extract_voice
+from rvc.models.catalogue import EVERY, WHISPERS, pretrained
+from rvc.models.downloads import DownloadFailed, hub_url, remote_size
+from rvc.voices.library import EXAMPLE_CLIP
+from rvc.workflows.separation import separate
+from rvc.workflows.training.experiment import Training
+from rvc.workflows.voices.onnx_export import export_onnx
+from rvc.workflows.voices.tools import extract_voice
+from rvc_infer.engine.streaming import STEP_SECONDS
+from rvc_infer.frames import CONTENT_RATE_HZ
+from rvc_infer.live.calibration import choose_block_steps
+from rvc_infer.loading import load_voice
+from rvc_infer.pitch.signal_methods import praat
+from rvc_infer.runtime import Runtime
+from rvc_infer.transcriber import Transcriber
+from rvc_infer.voice import Voice
+from rvc_uvr5.catalogue import CATALOGUE
 
 Finding = tuple[bool, str]
 

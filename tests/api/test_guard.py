@@ -14,9 +14,9 @@ from rvc.cli import main
 from rvc.core.errors import OutsideWorkspaceError
 from rvc.core.events import silent
 from rvc.core.workspace import Workspace
-from rvc.train.experiment import Experiment
-from rvc.workflows.train_tasks import RunStage
-from rvc.workflows.training import Training
+from rvc.workflows.training.experiment import Training
+from rvc.workflows.training.tasks import RunStage
+from rvc_train.experiment.folder import Experiment
 from tests.support.app import running_app
 from tests.support.archives import zipped
 from tests.support.http import refusal, wav_bytes

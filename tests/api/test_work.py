@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from rvc.core.voice_library import BUNDLED_VOICES
+from rvc.voices.library import BUNDLED_VOICES
 from tests.support import separators
 from tests.support.app import wait_until
 from tests.support.archives import zipped

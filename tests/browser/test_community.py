@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from rvc.core.workspace import Workspace
-from rvc.i18n import speaking, t
 from rvc.jobs.store import load_jobs
+from rvc_i18n import speaking, t
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.test_convert import choose, download
 from tests.browser.test_training import open_tab, photograph, shown

@@ -5,8 +5,8 @@ import soundfile
 from playwright.sync_api import expect
 
 import rvc
-from rvc.core.voice_library import EXAMPLE_CLIP
-from rvc.core.voice_settings import save_settings
+from rvc.voices.library import EXAMPLE_CLIP
+from rvc.voices.saved_settings import save_settings
 from tests.support import tiny
 from tests.support.signals import level_db, median_pitch_hz, speech, write_wav
 from tests.support.systems import not_on_windows

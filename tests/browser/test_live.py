@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from rvc.core.voice_settings import save_settings
+from rvc.voices.saved_settings import save_settings
 from tests.browser.conftest import PATIENCE_MS
 from tests.browser.test_convert import choose, download
 from tests.browser.test_training import photograph

@@ -6,7 +6,7 @@ import numpy as np
 import soundfile
 from playwright.sync_api import expect
 
-from rvc.workflows.training import Training
+from rvc.workflows.training.experiment import Training
 from tests.support import tiny
 from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows

@@ -12,7 +12,7 @@ import rvc
 from rvc.cli import main
 from rvc.cli.console import Console
 from rvc.core.events import Progress
-from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.voices.library import EXAMPLE_CLIP
 from tests.support.app import run_rvc
 from tests.support.reference import snr_db
 from tests.support.signals import speech, write_wav

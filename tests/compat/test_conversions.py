@@ -13,13 +13,13 @@ from rvc.core.audio.encode import to_integers
 from rvc.core.audio.levels import limit_peak
 from rvc.core.audio.spool import Spool
 from rvc.core.events import silent
-from rvc.infer.chunking import Chunking, find_cuts
-from rvc.infer.conditioning import condition
-from rvc.infer.frames import content_frames
-from rvc.infer.loading import load_renderer
-from rvc.infer.loudness import follow_envelope
-from rvc.infer.pipeline import Pipeline
-from rvc.infer.runtime import Runtime
+from rvc_infer.engine.chunking import Chunking, find_cuts
+from rvc_infer.engine.offline import Pipeline
+from rvc_infer.frames import content_frames
+from rvc_infer.loading import load_renderer
+from rvc_infer.runtime import Runtime
+from rvc_infer.stages.conditioning import condition
+from rvc_infer.stages.loudness import follow_envelope
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
 from tests.support.signals import write_wav
 

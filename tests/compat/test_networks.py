@@ -9,17 +9,17 @@ import torch
 from safetensors.torch import save_file
 
 from rvc.core.audio.spool import Spool
-from rvc.core.base_models import RMVPE
-from rvc.infer.classic.retrieval import FeatureIndex, blend_features
-from rvc.infer.classic.voice_file import VoiceFile
-from rvc.infer.conditioning import condition
-from rvc.infer.content import ContentEncoder
-from rvc.infer.pitch.following import wanted_pitch
-from rvc.infer.pitch.methods import load_tracker
-from rvc.infer.pitch.pitch_file import overwrite_pitch
-from rvc.infer.pitch.rmvpe import decode_salience
-from rvc.infer.pitch.track import coarse_pitch
-from rvc.infer.runtime import Runtime
+from rvc.models.catalogue import RMVPE
+from rvc_infer.encoders.hubert import ContentEncoder
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.pitch.following import wanted_pitch
+from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.pitch_file import overwrite_pitch
+from rvc_infer.pitch.rmvpe import decode_salience
+from rvc_infer.pitch.track import coarse_pitch
+from rvc_infer.runtime import Runtime
+from rvc_infer.stages.conditioning import condition
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
 
 VARIANTS = [

@@ -4,8 +4,8 @@ import numpy as np
 import onnxruntime
 import torch
 
-from rvc.infer.onnx.voice_model import VoiceModel
-from rvc.workflows.export_onnx import export_onnx
+from rvc.workflows.voices.onnx_export import export_onnx
+from rvc_infer.kinds.rvc.onnx.voice_model import VoiceModel
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
 
 

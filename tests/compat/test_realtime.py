@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from rvc.core.live_settings import LiveSettings
-from rvc.infer.classic.original_streaming import OriginalBlocks
-from rvc.infer.classic.retrieval import FeatureIndex
-from rvc.infer.classic.voice_file import VoiceFile
-from rvc.infer.live.contract import Window
-from rvc.infer.live.pitch import newest_pitch
-from rvc.infer.pitch.methods import load_tracker
-from rvc.infer.pitch.track import transpose
-from rvc.infer.runtime import Runtime
+from rvc.core.settings.live import LiveSettings
+from rvc_infer.engine.contract import Window
+from rvc_infer.kinds.rvc.original_streaming import OriginalBlocks
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.streaming import newest_pitch
+from rvc_infer.pitch.track import transpose
+from rvc_infer.runtime import Runtime
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
 
 

@@ -7,15 +7,15 @@ from torch.nn.utils import get_total_norm
 
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.spool import Spool
-from rvc.train.classic import checkpoints, losses
-from rvc.train.classic.examples import Batch, Example
-from rvc.train.classic.network import Design, TrainedSynthesizer
-from rvc.train.classic.trainer import ClassicTrainer
-from rvc.train.cutting import high_pass, levelled_pieces
-from rvc.train.settings import SlicerSettings, TrainingSettings
-from rvc.train.slicer import find_slices
-from rvc.train.spectrogram import Spectrogram
-from rvc.train.team import Team
+from rvc_train.dataset.cut_points import find_slices
+from rvc_train.dataset.cutting import high_pass, levelled_pieces
+from rvc_train.kinds.rvc import checkpoints, losses
+from rvc_train.kinds.rvc.examples import Batch, Example
+from rvc_train.kinds.rvc.network import Design, TrainedSynthesizer
+from rvc_train.kinds.rvc.trainer import RvcTrainer
+from rvc_train.loop.process_group import ProcessGroup
+from rvc_train.settings import SlicerSettings, TrainingSettings
+from rvc_train.spectrogram import Spectrogram
 from tests.support.reference import formula_weights, from_int16, golden, shared, snr_db
 
 
@@ -59,7 +59,7 @@ def test_tensors_are_those_of_the_pretrained_files_in_their_order(version, rate,
 
 def test_a_step_of_the_full_network(tiny_home, monkeypatch):
     vectors, formula = golden("training"), formula_weights()
-    trainer = ClassicTrainer(TrainingSettings(), tiny_home, Team(torch.device("cpu")))
+    trainer = RvcTrainer(TrainingSettings(), tiny_home, ProcessGroup(torch.device("cpu")))
     for network, name in (("G", "generator-v2-f0-40k"), ("D", "discriminator-v2")):
         manifest = formula.load_manifest(name)
         checkpoints.load_weights(trainer.networks[network], {"model": formula.fill(manifest)}, name)

@@ -2,12 +2,12 @@ import pytest
 
 from rvc.core.audio.decode import recording_from_samples
 from rvc.core.events import silent
-from rvc.core.settings import ConversionSettings
-from rvc.core.voice_library import find_voice
-from rvc.infer.chunking import Chunking
-from rvc.infer.loading import load_renderer
-from rvc.infer.pipeline import Pipeline
-from rvc.infer.runtime import Runtime
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.voices.library import find_voice
+from rvc_infer.engine.chunking import Chunking
+from rvc_infer.engine.offline import Pipeline
+from rvc_infer.loading import load_renderer
+from rvc_infer.runtime import Runtime
 
 SHORT_CHUNKS = Chunking(1, 1, 2, 3)
 

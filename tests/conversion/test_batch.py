@@ -7,7 +7,7 @@ import soundfile
 import rvc
 from rvc.core.errors import SettingsError, Stopped
 from rvc.core.events import Outcome, Progress, silent
-from rvc.workflows.batch import ConvertBatch
+from rvc.workflows.convert.batch import ConvertBatch
 from tests.support.signals import tone, write_wav
 
 

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 import rvc
 from rvc.cli import main
-from rvc.core.voice_settings import SAVEABLE
-from rvc.infer.classic.voice_file import VoiceFile
-from rvc.infer.pitch.automatic import Register, find_speakers
-from rvc.infer.pitch.extremes import with_extremes
-from rvc.infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
-from rvc.workflows import convert
+from rvc.voices.saved_settings import SAVEABLE
+from rvc.workflows.convert import file as convert
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.pitch.automatic import Register, find_speakers
+from rvc_infer.pitch.extremes import with_extremes
+from rvc_infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
 from tests.support import tiny
 from tests.support.signals import level_db, median_pitch_hz, speech, tone, write_wav
 
@@ -160,7 +160,7 @@ def test_pitch_beyond_a_trackers_range_is_followed(hz, tracked):
 
 
 def test_speech_and_mains_hum_are_left_as_they_were_tracked():
-    from rvc.infer.pitch.signal_methods import praat
+    from rvc_infer.pitch.signal_methods import praat
 
     audio = np.r_[speech(), tone(50, 1) / 5, tone(60, 1) / 5]
     f0_hz = np.r_[praat(speech()), np.zeros(200)]

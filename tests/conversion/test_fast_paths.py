@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from rvc.core.workspace import Workspace
-from rvc.infer.classic import tuning
-from rvc.infer.classic.blocks import DirectBlocks, FourierBlocks
-from rvc.infer.kernel import convolution
-from rvc.infer.nets import rmvpe
-from rvc.infer.nets.generator import ResidualBlock
-from rvc.infer.runtime import Runtime
+from rvc_infer.accel import tuning
+from rvc_infer.accel.kernel import convolution
+from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks
+from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
+from rvc_infer.pitch import rmvpe_network as rmvpe
+from rvc_infer.runtime import Runtime
 from tests.support import tiny
 from tests.support.reference import snr_db
 

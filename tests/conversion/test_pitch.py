@@ -9,13 +9,13 @@ from rvc.core.audio.decode import read_mono
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import ModelUnavailableError, SettingsError
 from rvc.core.events import Notice, silent
-from rvc.core.voice_info import PitchRange
-from rvc.infer.chunking import Chunking
-from rvc.infer.pitch.automatic import is_singing, semitones_into_range
-from rvc.infer.pitch.following import track_recording
-from rvc.infer.pitch.methods import load_tracker
-from rvc.infer.pitch.pitch_file import read_pitch_file
-from rvc.infer.runtime import Runtime
+from rvc.voices.info import PitchRange
+from rvc_infer.engine.chunking import Chunking
+from rvc_infer.pitch.automatic import is_singing, semitones_into_range
+from rvc_infer.pitch.following import track_recording
+from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.pitch_file import read_pitch_file
+from rvc_infer.runtime import Runtime
 from tests.support.reference import shared
 from tests.support.signals import median_pitch_hz, speech, tone
 

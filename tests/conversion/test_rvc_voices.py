@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import rvc
 from rvc.core.errors import IncompatibleIndexError, SettingsError, VoiceError
-from rvc.core.voice_info import PitchRange
-from rvc.infer.classic.decoder import TiledDecoder
-from rvc.infer.classic.retrieval import FeatureIndex
-from rvc.infer.classic.voice_file import VoiceFile
+from rvc.voices.info import PitchRange
+from rvc_infer.accel.tiled_decoder import TiledDecoder
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from tests.support import tiny
 from tests.support.reference import snr_db
 from tests.support.signals import median_pitch_hz, speech

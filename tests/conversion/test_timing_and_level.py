@@ -11,9 +11,9 @@ from scipy import signal
 
 import rvc
 from rvc.core.audio.spool import BLOCK_SAMPLES, Spool
-from rvc.core.voice_info import VoiceInfo
-from rvc.infer.chunking import Chunking, plan_segments
-from rvc.infer.conditioning import condition
+from rvc.voices.info import VoiceInfo
+from rvc_infer.engine.chunking import Chunking, plan_segments
+from rvc_infer.stages.conditioning import condition
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, speech, tone
 

@@ -3,13 +3,13 @@ import random
 
 import pytest
 
-from rvc.core.assets import Asset
-from rvc.core.base_models import CONTENTVEC
-from rvc.core.checkpoints import load_checkpoint
 from rvc.core.confinement import confined
-from rvc.core.downloads import DownloadFailed, download
 from rvc.core.errors import ModelUnavailableError, VoiceError
 from rvc.core.workspace import Workspace
+from rvc.models.assets import Asset
+from rvc.models.catalogue import CONTENTVEC
+from rvc.models.checkpoints import load_checkpoint
+from rvc.models.downloads import DownloadFailed, download
 from tests.support.hub import running_hub
 
 MODEL = Asset("model", "A test", "owner/repo", ("dir/model.pt",), "models/model.pt", 1)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from rvc.core.errors import SettingsError
 from rvc.core.files import atomic_write, checked_name, read_text, safe_name, typed_path, write_text
 from rvc.core.processes import ProcessId
-from rvc.core.settings import ConversionSettings
-from rvc.core.voice_library import find_index
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.voices.library import find_index
 from tests.support.app import wait_until
 
 

@@ -4,20 +4,20 @@ import shutil
 
 import pytest
 
-from rvc.core.settings import ConversionSettings
-from rvc.train.settings import SlicerSettings, TrainingSettings
-from rvc.workflows.batch import ConvertBatch
-from rvc.workflows.clone import CloneVoice
-from rvc.workflows.community.exporting import ExportVoice
-from rvc.workflows.community.importing import ImportFromHub, ImportVoice
-from rvc.workflows.convert import ConvertFile
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.workflows.convert.batch import ConvertBatch
+from rvc.workflows.convert.file import ConvertFile
+from rvc.workflows.convert.preview import PreviewVoice
 from rvc.workflows.cover.task import MakeCover
-from rvc.workflows.export_onnx import ExportOnnx
-from rvc.workflows.preview import PreviewVoice
-from rvc.workflows.separate import Separate, stem_folders
-from rvc.workflows.train_tasks import RunStage, SliceRecordings
-from rvc.workflows.transcribe import Transcribe
-from rvc.workflows.voice_tools import MergeVoices
+from rvc.workflows.dataset.transcribe import Transcribe
+from rvc.workflows.separation import Separate, stem_folders
+from rvc.workflows.training.tasks import RunStage, SliceRecordings
+from rvc.workflows.voices.clone import CloneVoice
+from rvc.workflows.voices.exporting import ExportVoice
+from rvc.workflows.voices.importing import ImportFromHub, ImportVoice
+from rvc.workflows.voices.onnx_export import ExportOnnx
+from rvc.workflows.voices.tools import MergeVoices
+from rvc_train.settings import SlicerSettings, TrainingSettings
 from tests.support import separators
 from tests.support.archives import zipped
 from tests.support.hub import running_hub

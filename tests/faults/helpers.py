@@ -4,7 +4,7 @@ from pathlib import Path
 
 import soundfile
 
-from rvc.core.checkpoints import load_checkpoint
+from rvc.models.checkpoints import load_checkpoint
 
 _READERS = {
     ".wav": soundfile.read,

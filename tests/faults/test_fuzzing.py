@@ -11,13 +11,13 @@ import torch
 
 from rvc.core.environment import read_env
 from rvc.core.errors import RvcError
-from rvc.core.voice_library import BUNDLED_VOICES
-from rvc.core.voice_settings import read_settings
-from rvc.infer.classic.retrieval import FeatureIndex
-from rvc.infer.loading import load_voice
-from rvc.infer.pitch.pitch_file import read_pitch_file
 from rvc.jobs.live_protocol import parse_request
-from rvc.workflows.community.archives import Unpacker
+from rvc.voices.library import BUNDLED_VOICES
+from rvc.voices.saved_settings import read_settings
+from rvc.workflows.voices.archives import Unpacker
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex
+from rvc_infer.loading import load_voice
+from rvc_infer.pitch.pitch_file import read_pitch_file
 from tests.support.archives import zipped
 from tests.support.systems import only_on_linux
 

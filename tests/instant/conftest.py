@@ -1,10 +1,10 @@
 import pytest
 
-from rvc.core.voice_library import BUNDLED_VOICES
 from rvc.core.workspace import Workspace
-from rvc.infer.instant.clone import clone_voice
-from rvc.infer.instant.voice_file import VoiceFile
-from rvc.infer.loading import load_voice
+from rvc.voices.library import BUNDLED_VOICES
+from rvc_infer.kinds.instant.clone import clone_voice
+from rvc_infer.kinds.instant.voice_file import VoiceFile
+from rvc_infer.loading import load_voice
 from tests.support.signals import write_wav
 
 

@@ -4,11 +4,11 @@ import pytest
 from rvc.core.audio.resample import resample
 from rvc.core.errors import AudioError, Stopped, VoiceError
 from rvc.core.events import Notice, Progress, silent
-from rvc.infer.instant import gathering
-from rvc.infer.instant.clone import clone_voice
-from rvc.infer.instant.gathering import gather_speech
-from rvc.infer.loading import load_voice
-from rvc.infer.pitch.signal_methods import praat
+from rvc_infer.kinds.instant import gathering
+from rvc_infer.kinds.instant.clone import clone_voice
+from rvc_infer.kinds.instant.gathering import gather_speech
+from rvc_infer.loading import load_voice
+from rvc_infer.pitch.signal_methods import praat
 from tests.support.signals import level_db, median_pitch_hz, speech, tone, write_wav
 
 

@@ -4,9 +4,9 @@ from scipy import signal
 
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.resample import resample
-from rvc.infer import world
-from rvc.infer.frame_statistics import mean, speech_weights
-from rvc.infer.pitch.signal_methods import praat
+from rvc_infer.pitch.signal_methods import praat
+from rvc_infer.spectral import world
+from rvc_infer.spectral.statistics import mean, speech_weights
 from tests.support.reference import shared
 from tests.support.signals import level_db, median_pitch_hz, speech, tone
 

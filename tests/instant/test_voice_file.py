@@ -7,13 +7,13 @@ import safetensors.numpy
 import soundfile
 
 import rvc
-from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress
-from rvc.core.voice_library import BUNDLED_VOICES
-from rvc.infer.instant.reference import Reference
-from rvc.infer.instant.voice_file import VoiceFile
-from rvc.infer.loading import load_voice
+from rvc.models.checkpoints import safetensors_metadata
+from rvc.voices.library import BUNDLED_VOICES
+from rvc_infer.kinds.instant.reference import Reference
+from rvc_infer.kinds.instant.voice_file import VoiceFile
+from rvc_infer.loading import load_voice
 from tests.support.reference import snr_db
 from tests.support.signals import median_pitch_hz, speech
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rvc.infer import world
-from rvc.infer.frame_statistics import Gaussian, transport
-from rvc.infer.instant.voice_file import SAMPLE_RATES
+from rvc_infer.kinds.instant.voice_file import SAMPLE_RATES
+from rvc_infer.spectral import world
+from rvc_infer.spectral.statistics import Gaussian, transport
 from tests.support.signals import level_db, median_pitch_hz, tone
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from rvc.core.workspace import Workspace
-from rvc.infer.loading import load_voice
-from rvc.workflows.training import Training
+from rvc.workflows.training.experiment import Training
+from rvc_infer.loading import load_voice
 from tests.light.helpers import QUICK, only_sound
 from tests.support.signals import speech, write_wav
 

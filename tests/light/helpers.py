@@ -11,4 +11,4 @@ QUICK = {
 
 def only_sound():
     """The loop's silent examples would be most of a dataset this small."""
-    return patch("rvc.train.loop._SILENT_EXAMPLES", 0)
+    return patch("rvc_train.loop.run._SILENT_EXAMPLES", 0)

@@ -5,15 +5,15 @@ import pytest
 import safetensors.torch
 import torch
 
-from rvc.core.checkpoints import safetensors_metadata
 from rvc.core.errors import VoiceError
 from rvc.core.events import silent
-from rvc.core.settings import ConversionSettings
-from rvc.infer.light.retrieval import Retrieval
-from rvc.infer.live.contract import Window
-from rvc.infer.loading import load_renderer, load_voice
-from rvc.infer.pitch.signal_methods import praat
-from rvc.infer.runtime import Runtime
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.models.checkpoints import safetensors_metadata
+from rvc_infer.engine.contract import Window
+from rvc_infer.kinds.light.retrieval import Retrieval
+from rvc_infer.loading import load_renderer, load_voice
+from rvc_infer.pitch.signal_methods import praat
+from rvc_infer.runtime import Runtime
 from tests.support.signals import level_db, speech
 
 CLIP = speech()[8000:32_000]

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 
-from rvc.core.checkpoints import load_checkpoint
-from rvc.infer.light.voice_file import VoiceFile
-from rvc.train.light.migration import checkpoint_from_version_1, without_live_takes
-from rvc.train.light.takes import TAKES
+from rvc.models.checkpoints import load_checkpoint
+from rvc_infer.kinds.light.voice_file import VoiceFile
+from rvc_train.kinds.light.features import TAKES
+from rvc_train.kinds.light.migration import checkpoint_from_version_1, without_live_takes
 
 ARCHIVE = Path(__file__).parents[1] / "project/stored/version-1.tar.xz"
 

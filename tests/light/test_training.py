@@ -9,15 +9,15 @@ from scipy import signal
 
 from rvc.cli import main
 from rvc.core.audio.decode import read_mono
-from rvc.core.checkpoints import load_checkpoint
 from rvc.core.errors import SettingsError
 from rvc.core.workspace import Workspace
-from rvc.infer.classic.voice_file import OUR_KEY
-from rvc.infer.loading import load_voice
-from rvc.train.experiment import Experiment
-from rvc.train.light.disguise import disguise
-from rvc.train.light.soap import Soap
-from rvc.workflows.training import Training
+from rvc.models.checkpoints import load_checkpoint
+from rvc.workflows.training.experiment import Training
+from rvc_infer.kinds.rvc.voice_file import OUR_KEY
+from rvc_infer.loading import load_voice
+from rvc_train.experiment.folder import Experiment
+from rvc_train.kinds.light.augmentation import disguise
+from rvc_train.kinds.light.soap import Soap
 from tests.light.helpers import QUICK, only_sound
 from tests.support import reference
 from tests.support.signals import median_pitch_hz, speech, write_wav
@@ -71,7 +71,7 @@ def test_the_command_trains_until_the_minutes_are_up(copied, workspace):
 def test_extraction_counts_for_up_to_half_of_the_minutes(
     copied, workspace, monkeypatch, minutes, counted
 ):
-    monkeypatch.setattr("rvc.train.loop.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("rvc_train.loop.run.time", SimpleNamespace(monotonic=lambda: 0))
     shutil.rmtree(workspace.logs / "me/saves")
     for path in states(workspace):
         path.unlink()

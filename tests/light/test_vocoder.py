@@ -3,12 +3,12 @@ import pytest
 import torch
 from scipy import signal
 
-from rvc.infer import world
-from rvc.infer.frame_statistics import Gaussian
-from rvc.infer.light.finish import Finish
-from rvc.infer.light.synthesis import Synthesis
-from rvc.infer.light.vocoder import Vocoder
-from rvc.infer.light.voice_file import SAMPLE_RATES
+from rvc_infer.kinds.light.post_filter import PostFilter
+from rvc_infer.kinds.light.synthesis import Synthesis
+from rvc_infer.kinds.light.vocoder import Vocoder
+from rvc_infer.kinds.light.voice_file import SAMPLE_RATES
+from rvc_infer.spectral import world
+from rvc_infer.spectral.statistics import Gaussian
 from tests.support.signals import level_db, median_pitch_hz
 
 
@@ -63,7 +63,7 @@ def vowels(random, spread, frames=600):
 @pytest.mark.parametrize("block", [600, 6])
 def test_finishing_restores_the_voices_spread_whole_or_block_by_block(block):
     random = np.random.default_rng(0)
-    finish = Finish(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
+    finish = PostFilter(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
     blurred = vowels(random, 0.6) + np.linspace(1, -1, 80, dtype=np.float32)
     parts = [finish(part, np.ones(block, np.float32)) for part in np.split(blurred, 600 // block)]
     settled = np.concatenate(parts)[300:]
@@ -73,6 +73,6 @@ def test_finishing_restores_the_voices_spread_whole_or_block_by_block(block):
 
 def test_finishing_keeps_the_vowel_of_a_held_note():
     random = np.random.default_rng(0)
-    finish = Finish(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
+    finish = PostFilter(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
     held = vowels(random, 1, 1) + vowels(random, 0.03)
     assert np.abs(finish(held, np.ones(600, np.float32)) - held).max() < 0.1

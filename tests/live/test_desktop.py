@@ -14,9 +14,9 @@ import pytest
 import soundfile
 
 from rvc.core.events import silent
-from rvc.infer.live import desktop
-from rvc.infer.live.session import Session
-from rvc.infer.runtime import Runtime
+from rvc_infer.live import desktop
+from rvc_infer.live.session import Session
+from rvc_infer.runtime import Runtime
 from tests.support.app import run_rvc, wait_until
 from tests.support.signals import median_pitch_hz, tone, write_wav
 

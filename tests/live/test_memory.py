@@ -4,11 +4,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rvc.infer.live.contract import Window
-from rvc.infer.live.history import History
-from rvc.infer.live.listener import Listener
-from rvc.infer.pitch.signal_methods import praat
-from rvc.infer.runtime import Runtime
+from rvc_infer.encoders.history import History
+from rvc_infer.encoders.listener import Listener
+from rvc_infer.engine.contract import Window
+from rvc_infer.pitch.signal_methods import praat
+from rvc_infer.runtime import Runtime
 from tests.support.signals import level_db, speech, tone
 
 BLOCK_FRAMES = 40

@@ -7,11 +7,11 @@ import pytest
 
 from rvc.core.errors import RvcError, SettingsError
 from rvc.core.events import Notice, Outcome, silent
-from rvc.core.voice_settings import save_settings
-from rvc.infer.live import calibration
-from rvc.infer.live.playout import Playout
-from rvc.infer.live.session import Session
-from rvc.infer.runtime import Runtime
+from rvc.voices.saved_settings import save_settings
+from rvc_infer.live import calibration
+from rvc_infer.live.playout import Playout
+from rvc_infer.live.session import Session
+from rvc_infer.runtime import Runtime
 from tests.support import tiny
 from tests.support.app import wait_until
 from tests.support.reference import snr_db

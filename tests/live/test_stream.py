@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 import rvc
 from rvc.core.errors import SettingsError
-from rvc.infer.live.encoder import StreamingEncoder
-from rvc.infer.live.resampling import BlockResampler
-from rvc.infer.runtime import Runtime
-from rvc.workflows.export_onnx import export_onnx
+from rvc.workflows.voices.onnx_export import export_onnx
+from rvc_infer.encoders.streaming import StreamingEncoder
+from rvc_infer.engine.resampling import BlockResampler
+from rvc_infer.runtime import Runtime
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, speech, tone
 

@@ -10,11 +10,11 @@ import rvc
 from rvc.cli import main
 from rvc.core.errors import VoiceError
 from rvc.core.events import silent
-from rvc.core.onnx_sessions import choose_providers
-from rvc.core.voice_info import PitchRange
-from rvc.infer.onnx import export, graphs
-from rvc.infer.onnx.voice_model import VoiceModel
-from rvc.workflows.export_onnx import export_onnx
+from rvc.models.onnx_sessions import choose_providers
+from rvc.voices.info import PitchRange
+from rvc.workflows.voices.onnx_export import export_onnx
+from rvc_infer.kinds.rvc.onnx import export, graphs
+from rvc_infer.kinds.rvc.onnx.voice_model import VoiceModel
 from tests.support import tiny
 from tests.support.reference import snr_db
 from tests.support.signals import median_pitch_hz, speech, tone

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from rvc.cli import main
-from rvc.core.base_models import RMVPE
 from rvc.core.environment import read_env
 from rvc.core.workspace import Workspace
+from rvc.models.catalogue import RMVPE
 from tests.support import tiny
 from tests.support.hub import running_hub
 

@@ -14,9 +14,9 @@ import rvc
 from rvc.cli import build_parser, main
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import write_audio
-from rvc.core.voice_settings import save_settings
-from rvc.train.experiment import Experiment
-from rvc.train.settings import TrainingSettings
+from rvc.voices.saved_settings import save_settings
+from rvc_train.experiment.folder import Experiment
+from rvc_train.settings import TrainingSettings
 from tests.light.helpers import only_sound
 from tests.support import separators
 from tests.support.app import running_app

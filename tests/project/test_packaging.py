@@ -6,7 +6,7 @@ import venv
 
 import soundfile
 
-from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.voices.library import EXAMPLE_CLIP
 from tests.support.reference import ROOT
 
 
@@ -27,7 +27,7 @@ def test_a_wheel_converts_outside_the_checkout_beside_a_users_own_train_py(works
         "import sys, time, rvc, rvc.ui.page\n"
         "from rvc.core.workspace import Workspace\n"
         "from rvc.jobs.runner import JobRunner\n"
-        "from rvc.workflows.convert import ConvertFile\n"
+        "from rvc.workflows.convert.file import ConvertFile\n"
         "assert rvc.__file__.startswith(sys.prefix)\n"
         "with JobRunner(Workspace.locate()) as jobs:\n"
         "    rvc.ui.page.build_page(jobs)\n"

@@ -13,7 +13,7 @@ from rvc.api.app import create_app
 from rvc.api.errors import STATUSES
 from rvc.api.live import ROUTE
 from rvc.cli import build_parser
-from rvc.core.server_settings import ServerSettings
+from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
 from rvc.modules.onnx.export import export_onnx
 from rvc.modules.uvr5.modules import UVR

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import rvc
-from rvc.core.voice_settings import read_settings
 from rvc.core.workspace import Workspace
 from rvc.jobs.store import load_jobs
-from rvc.workflows.transcripts import Transcripts
+from rvc.voices.saved_settings import read_settings
+from rvc.workflows.dataset.transcripts import Transcripts
 from tests.support.signals import level_db, speech
 
 STORED = Path(__file__).with_name("stored")

@@ -11,10 +11,10 @@ from rvc.cli import main
 from rvc.cli.console import Console
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, notice
-from rvc.core.settings import ConversionSettings
-from rvc.i18n import LANGUAGES, Message, current_language, duration, message, negotiate, speaking, t
-from rvc.i18n.catalogues import FOLDER
-from rvc.i18n.terminal import terminal_language
+from rvc.core.settings.conversion import ConversionSettings
+from rvc_i18n import LANGUAGES, Message, current_language, duration, message, negotiate, speaking, t
+from rvc_i18n.catalogues import FOLDER
+from rvc_i18n.terminal import terminal_language
 from scripts import texts
 
 

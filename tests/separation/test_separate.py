@@ -19,11 +19,11 @@ from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError
 from rvc.core.events import Notice
 from rvc.core.workspace import Workspace
-from rvc.uvr5 import catalogue, pymss_separator
-from rvc.uvr5.identify import identify_vr
-from rvc.uvr5.separator import overlap_add
-from rvc.uvr5.settings import REMOVED, SeparationSettings
-from rvc.workflows.separate import separate
+from rvc.workflows.separation import separate
+from rvc_uvr5 import catalogue, pymss_separator
+from rvc_uvr5.identify import identify_vr
+from rvc_uvr5.separator import overlap_add
+from rvc_uvr5.settings import REMOVED, SeparationSettings
 from tests.support import separators
 from tests.support.app import running_app
 from tests.support.hub import running_hub

@@ -5,9 +5,9 @@ import pytest
 
 from rvc.cli import main
 from rvc.core.errors import SettingsError
-from rvc.train.errors import DatasetError
-from rvc.workflows.transcribe import transcribe
-from rvc.workflows.transcripts import Transcript, Transcripts
+from rvc.workflows.dataset.transcribe import transcribe
+from rvc.workflows.dataset.transcripts import Transcript, Transcripts
+from rvc_train.errors import DatasetError
 from tests.support.signals import speech, tone, write_wav
 
 

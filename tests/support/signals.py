@@ -5,7 +5,7 @@ import parselmouth
 import soundfile
 
 from rvc.core.audio.decode import read_mono
-from rvc.core.voice_library import EXAMPLE_CLIP
+from rvc.voices.library import EXAMPLE_CLIP
 
 
 def speech(rate=16_000, seconds=None):

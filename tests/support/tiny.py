@@ -6,9 +6,9 @@ import faiss
 import numpy as np
 import torch
 
-from rvc.infer.classic.voice_file import VoiceFile
-from rvc.infer.nets.config import SynthesizerConfig
-from rvc.infer.nets.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.config import SynthesizerConfig
+from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
 
 
 def config(version="v2", sample_rate=40_000, uses_pitch=True, **changes):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from rvc.core.workspace import Workspace
-from rvc.workflows.training import Training
+from rvc.workflows.training.experiment import Training
 from tests.train.helpers import QUICK, write_dataset
 
 

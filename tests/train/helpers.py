@@ -1,8 +1,8 @@
 import torch
 
-from rvc.core.checkpoints import load_checkpoint
 from rvc.core.errors import Stopped
 from rvc.core.events import Notice, Progress
+from rvc.models.checkpoints import load_checkpoint
 from tests.support.signals import speech, write_wav
 
 QUICK = {

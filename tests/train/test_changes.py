@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import rvc
-from rvc.core.checkpoints import load_checkpoint
-from rvc.core.voice_settings import save_settings, saved_settings
-from rvc.train.estimate import StepTimes
-from rvc.workflows.voice_tools import edit_voice
+from rvc.models.checkpoints import load_checkpoint
+from rvc.voices.saved_settings import save_settings, saved_settings
+from rvc.workflows.voices.tools import edit_voice
+from rvc_train.loop.estimate import StepTimes
 from tests.support.signals import speech, write_wav
 from tests.train.helpers import notices, stages
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rvc.train.classic.discriminator import ColumnConv
+from rvc_train.kinds.rvc.discriminator import ColumnConv
 from tests.support.reference import snr_db
 
 

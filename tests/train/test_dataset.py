@@ -20,12 +20,12 @@ from rvc.core.audio.decode import read_recording
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.errors import SettingsError, Stopped
 from rvc.core.events import Progress
-from rvc.train import index as indexing
-from rvc.train.batches import epoch_batches
-from rvc.train.clips import Clip, read_array
-from rvc.train.experiment import Experiment
-from rvc.train.settings import device_names
-from rvc.train.slicer import split_into_pieces
+from rvc_train.dataset.cut_points import split_into_pieces
+from rvc_train.experiment import index as indexing
+from rvc_train.experiment.clips import Clip, read_array
+from rvc_train.experiment.folder import Experiment
+from rvc_train.loop.batches import epoch_batches
+from rvc_train.settings import device_names
 from tests.support.app import run_rvc
 from tests.support.signals import speech, tone, write_wav
 from tests.train.helpers import stages

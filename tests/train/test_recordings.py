@@ -13,10 +13,10 @@ from rvc.core.audio.resample import resample
 from rvc.core.confinement import confined
 from rvc.core.files import digest
 from rvc.core.workspace import Workspace
-from rvc.train.experiment import Experiment
-from rvc.train.settings import TrainingSettings
-from rvc.workflows.train_tasks import RunStage
-from rvc.workflows.transcripts import Transcript, Transcripts
+from rvc.workflows.dataset.transcripts import Transcript, Transcripts
+from rvc.workflows.training.tasks import RunStage
+from rvc_train.experiment.folder import Experiment
+from rvc_train.settings import TrainingSettings
 from tests.support import reference
 from tests.support.signals import speech, tone, write_wav
 from tests.support.systems import not_on_windows

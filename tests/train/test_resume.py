@@ -13,13 +13,13 @@ import pytest
 import torch
 
 from rvc import RvcError, Training
-from rvc.core.checkpoints import load_checkpoint
 from rvc.core.errors import BusyError, Stopped
-from rvc.train import resume
-from rvc.train.classic import losses
-from rvc.train.classic.trainer import ClassicTrainer
-from rvc.train.experiment import Experiment
-from rvc.train.metrics import read_metrics
+from rvc.models.checkpoints import load_checkpoint
+from rvc_train.experiment import checkpoints as resume
+from rvc_train.experiment.folder import Experiment
+from rvc_train.kinds.rvc import losses
+from rvc_train.kinds.rvc.trainer import RvcTrainer
+from rvc_train.loop.curves import read_metrics
 from tests.support.app import wait_until
 from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows
@@ -154,7 +154,7 @@ def test_weights_that_are_not_finite_are_never_saved(prepared, workspace, monkey
         self.synthesizer.emb_g.weight.data[50] = float("inf")
         return {"loss/g/total": 1}
 
-    monkeypatch.setattr(ClassicTrainer, "step", poison)
+    monkeypatch.setattr(RvcTrainer, "step", poison)
     with pytest.raises(RvcError, match="broke down"):
         prepared.train(epochs=1)
     assert checkpoint_names(workspace) == []

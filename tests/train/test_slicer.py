@@ -13,8 +13,8 @@ import rvc
 from rvc.cli import main
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.spool import Spool
-from rvc.train.settings import SlicerSettings
-from rvc.train.slicer import find_slices
+from rvc_train.dataset.cut_points import find_slices
+from rvc_train.settings import SlicerSettings
 from tests.support.signals import speech, tone, write_wav
 
 RATE = 16_000

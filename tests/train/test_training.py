@@ -13,14 +13,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rvc
 from rvc.cli import main
-from rvc.core.checkpoints import load_checkpoint
 from rvc.core.errors import Stopped
-from rvc.train.classic.memory import batch_for_card
-from rvc.train.classic.trainer import ClassicTrainer
-from rvc.train.clips import read_wave
-from rvc.train.experiment import Experiment
-from rvc.train.metrics import VALIDATION, read_metrics
-from rvc.train.validation import validate
+from rvc.models.checkpoints import load_checkpoint
+from rvc_train.experiment.clips import read_wave
+from rvc_train.experiment.folder import Experiment
+from rvc_train.kinds.rvc.batch_size import batch_for_card
+from rvc_train.kinds.rvc.trainer import RvcTrainer
+from rvc_train.loop.curves import VALIDATION, read_metrics
+from rvc_train.loop.validation import validate
 from tests.support.signals import speech, tone, write_wav
 from tests.support.systems import not_on_windows
 from tests.train.helpers import QUICK, checkpoint_names, notices, stages, stop_at
@@ -64,7 +64,7 @@ def test_the_held_out_clip_is_never_trained_on(prepared, workspace, monkeypatch)
         seen.update(clip.name for clip in clips)
         return {"loss/g/total": 1}
 
-    monkeypatch.setattr(ClassicTrainer, "step", note)
+    monkeypatch.setattr(RvcTrainer, "step", note)
     prepared.train(epochs=2, save_every=2)
     experiment = Experiment("me", workspace)
     unseen = [clip.name for clip in experiment.clips() if clip.name not in seen]
@@ -196,7 +196,7 @@ def test_batches_fit_small_cards():
 WATCHED_COMMAND = """
 import json, os, pathlib, sys
 from rvc.cli import main
-from rvc.train.classic.trainer import ClassicTrainer
+from rvc_train.kinds.rvc.trainer import ClassicTrainer
 
 def step(self, clips, *rest, step=ClassicTrainer.step):
     scalars = step(self, clips, *rest)

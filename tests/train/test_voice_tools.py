@@ -5,8 +5,8 @@ import torch
 
 import rvc
 from rvc.cli import main
-from rvc.core.checkpoints import load_checkpoint
-from rvc.core.voice_library import BUNDLED_VOICES
+from rvc.models.checkpoints import load_checkpoint
+from rvc.voices.library import BUNDLED_VOICES
 from tests.support import tiny
 
 

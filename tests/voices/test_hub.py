@@ -5,7 +5,7 @@ import pytest
 
 import rvc
 from rvc.cli import main
-from rvc.core.hub import Link, describe_repository, search_repositories
+from rvc.models.hub import Link, describe_repository, search_repositories
 from tests.support.archives import zipped
 from tests.support.hub import running_hub
 

@@ -6,9 +6,9 @@ import pytest
 import rvc
 from rvc.cli import main
 from rvc.core.errors import VoiceError
-from rvc.core.voice_library import list_voices
 from rvc.core.workspace import Workspace
-from rvc.workflows.community import archives
+from rvc.voices.library import list_voices
+from rvc.workflows.voices import archives
 from tests.support.archives import lay_out, zipped
 
 

@@ -12,11 +12,11 @@ import safetensors.numpy
 import torch
 
 import rvc
-from rvc.core.checkpoints import KIND_KEY, load_checkpoint
 from rvc.core.errors import IncompatibleIndexError, VoiceError
-from rvc.core.faiss_library import import_faiss
-from rvc.core.onnx_sessions import open_session
-from rvc.infer.classic.retrieval import FeatureIndex
+from rvc.models.checkpoints import KIND_KEY, load_checkpoint
+from rvc.models.onnx_sessions import open_session
+from rvc.voices.faiss_library import import_faiss
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex
 from tests.support.archives import zipped
 
 

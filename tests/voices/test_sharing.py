@@ -11,7 +11,7 @@ import torch
 
 import rvc
 from rvc.cli import main
-from rvc.core.checkpoints import load_checkpoint
+from rvc.models.checkpoints import load_checkpoint
 from tests.support import reference, tiny
 from tests.support.archives import lay_out, zipped
 from tests.support.signals import median_pitch_hz, tone, write_wav

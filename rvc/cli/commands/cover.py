@@ -13,12 +13,12 @@ from rvc.cli.flags import (
     add_voice_flag,
     given,
 )
-from rvc.core.settings import ConversionSettings
-from rvc.core.voice_settings import with_saved
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import Workspace
-from rvc.i18n import mark
-from rvc.uvr5.settings import SeparationSettings
+from rvc.voices.saved_settings import with_saved
 from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
+from rvc_i18n import mark
+from rvc_uvr5.settings import SeparationSettings
 
 ORDER = 15
 

@@ -10,15 +10,15 @@ from importlib import import_module
 from rvc import __version__
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, add_command
-from rvc.core.assets import Asset
 from rvc.core.audio.program import find_ffmpeg
-from rvc.core.base_models import ESSENTIAL
 from rvc.core.devices import list_gpus, torch_device
 from rvc.core.errors import ModelUnavailableError, RvcError, explain
 from rvc.core.events import Progress
 from rvc.core.files import check_writable
-from rvc.core.voice_library import list_voices
 from rvc.core.workspace import Workspace
+from rvc.models.assets import Asset
+from rvc.models.catalogue import ESSENTIAL
+from rvc.voices.library import list_voices
 
 ORDER = 91
 

@@ -5,7 +5,7 @@ import argparse
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_voice_flag, given
 from rvc.core.workspace import Workspace
-from rvc.workflows.export_onnx import ExportOnnx
+from rvc.workflows.voices.onnx_export import ExportOnnx
 
 ORDER = 70
 

@@ -5,7 +5,7 @@ import argparse
 from rvc.cli.commands.train import add_stage, opened
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, given
-from rvc.train.settings import TrainingSettings
+from rvc_train.settings import TrainingSettings
 
 ORDER = 34
 

@@ -17,11 +17,11 @@ from rvc.cli.many_files import run_many
 from rvc.core.audio.encode import FORMATS, is_video
 from rvc.core.audio.folders import is_archive
 from rvc.core.errors import SettingsError
-from rvc.core.settings import ConversionSettings, output_rate_or_own
-from rvc.core.voice_settings import with_saved
+from rvc.core.settings.conversion import ConversionSettings, output_rate_or_own
 from rvc.core.workspace import Workspace
-from rvc.workflows.batch import ConvertBatch
-from rvc.workflows.convert import ConvertFile
+from rvc.voices.saved_settings import with_saved
+from rvc.workflows.convert.batch import ConvertBatch
+from rvc.workflows.convert.file import ConvertFile
 
 ORDER = 10
 

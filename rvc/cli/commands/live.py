@@ -12,11 +12,11 @@ from rvc.core.audio.encode import CONVERTED_TAG, format_of, write_audio
 from rvc.core.audio.spool import Spool
 from rvc.core.events import Progress
 from rvc.core.files import check_writable
-from rvc.core.live_settings import LiveSettings
+from rvc.core.settings.live import LiveSettings
 from rvc.core.task import Task
 
 if TYPE_CHECKING:
-    from rvc.infer.live.desktop import Meters
+    from rvc_infer.live.desktop import Meters
 
 ORDER = 60
 
@@ -44,9 +44,9 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> None:
-    from rvc.infer.live.desktop import find_sound_device, run_between
-    from rvc.infer.live.session import Session
-    from rvc.infer.runtime import Runtime
+    from rvc_infer.live.desktop import find_sound_device, run_between
+    from rvc_infer.live.session import Session
+    from rvc_infer.runtime import Runtime
 
     if options.list_devices:
         return _list_devices(console)
@@ -87,7 +87,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
 
 
 def _list_devices(console: Console) -> None:
-    from rvc.infer.live.desktop import list_sound_devices
+    from rvc_infer.live.desktop import list_sound_devices
 
     devices = list_sound_devices()
     lines = [

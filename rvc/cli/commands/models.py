@@ -7,12 +7,12 @@ from typing import Any
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, add_command
-from rvc.core.assets import Asset
-from rvc.core.base_models import ESSENTIAL, EVERY
 from rvc.core.errors import ModelUnavailableError, SettingsError
 from rvc.core.workspace import Workspace
-from rvc.uvr5.catalogue import Model, choose_model, list_models
-from rvc.uvr5.settings import REMOVED
+from rvc.models.assets import Asset
+from rvc.models.catalogue import ESSENTIAL, EVERY
+from rvc_uvr5.catalogue import Model, choose_model, list_models
+from rvc_uvr5.settings import REMOVED
 
 ORDER = 90
 
@@ -59,7 +59,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
 
 
 def _state(assets: tuple[Asset, ...], workspace: Workspace) -> dict[str, Any]:
-    from rvc.core.downloads import hub_url
+    from rvc.models.downloads import hub_url
 
     first = assets[0]
     return {

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command
-from rvc.core.base_models import CONTENTVEC, RMVPE
 from rvc.core.environment import ENV_FILE, ORIGINAL_NAMES
 from rvc.core.files import write_text
 from rvc.core.workspace import Workspace
-from rvc.i18n import mark
+from rvc.models.catalogue import CONTENTVEC, RMVPE
+from rvc_i18n import mark
 
 ORDER = 95
 

@@ -4,7 +4,7 @@ import argparse
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
-from rvc.train.settings import SlicerSettings
+from rvc_train.settings import SlicerSettings
 
 ORDER = 31
 
@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> None:
-    from rvc.workflows.training import slice_audio
+    from rvc.workflows.training.experiment import slice_audio
 
     settings = given(options, SlicerSettings)
     clips = slice_audio(options.input, options.output, report=console.report, **settings)

@@ -15,12 +15,12 @@ from rvc.cli.console import Console
 from rvc.cli.flags import Commands, Run, add_command, add_settings, given
 from rvc.core.errors import Stopped
 from rvc.core.events import Event, Progress
-from rvc.i18n import mark
-from rvc.train.settings import TrainingSettings
+from rvc_i18n import mark
+from rvc_train.settings import TrainingSettings
 
 if TYPE_CHECKING:
-    from rvc.train.saves import Save
-    from rvc.workflows.training import Training
+    from rvc.workflows.training.experiment import Training
+    from rvc_train.experiment.saves import Save
 
 ORDER = 30
 
@@ -77,7 +77,7 @@ def add_stage(
 @contextmanager
 def opened(options: argparse.Namespace, console: Console) -> Iterator[Training]:
     """Ctrl+C and SIGTERM stop at a safe place, after saving. Only a second Ctrl+C stops at once."""
-    from rvc.workflows.training import Training
+    from rvc.workflows.training.experiment import Training
 
     asked = False
     stopping = console.t("Stopping after saving. Press Ctrl+C again to stop at once.")

@@ -5,7 +5,7 @@ import argparse
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.workspace import Workspace
-from rvc.workflows.transcribe import Transcribe
+from rvc.workflows.dataset.transcribe import Transcribe
 
 ORDER = 55
 

@@ -9,9 +9,9 @@ from rvc.cli.many_files import run_many
 from rvc.cli.serving import add_server_flags, server_settings
 from rvc.core.errors import SettingsError
 from rvc.core.workspace import Workspace
-from rvc.uvr5.catalogue import list_models
-from rvc.uvr5.settings import SeparationSettings
-from rvc.workflows.separate import Separate, stem_folders
+from rvc.workflows.separation import Separate, stem_folders
+from rvc_uvr5.catalogue import list_models
+from rvc_uvr5.settings import SeparationSettings
 
 ORDER = 50
 
@@ -54,8 +54,8 @@ def run(options: argparse.Namespace, console: Console) -> int:
     if options.list:
         _list(workspace, console)
     elif options.serve:
-        from rvc.ui.server import serve_page
-        from rvc.ui.uvr_service import build_service
+        from rvc.ui.server.pages import serve_page
+        from rvc.ui.server.uvr_service import build_service
 
         serve_page(
             workspace,

@@ -8,7 +8,7 @@ from rvc.core.errors import SettingsError, explain
 from rvc.core.files import scratch_folder
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
-from rvc.i18n import mark
+from rvc_i18n import mark
 
 ORDER = 92
 

@@ -8,22 +8,22 @@ from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
-from rvc.core.settings import ConversionSettings
-from rvc.core.voice_library import find_voice, list_voices
-from rvc.core.voice_settings import SAVEABLE, save_settings, saved_settings, spelled
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import Workspace
-from rvc.i18n import mark
-from rvc.workflows.clone import CloneVoice
-from rvc.workflows.community.exporting import ExportVoice
-from rvc.workflows.community.importing import ImportVoice, import_task
-from rvc.workflows.preview import PreviewVoice
-from rvc.workflows.voice_tools import (
+from rvc.voices.library import find_voice, list_voices
+from rvc.voices.saved_settings import SAVEABLE, save_settings, saved_settings, spelled
+from rvc.workflows.convert.preview import PreviewVoice
+from rvc.workflows.voices.clone import CloneVoice
+from rvc.workflows.voices.exporting import ExportVoice
+from rvc.workflows.voices.importing import ImportVoice, import_task
+from rvc.workflows.voices.tools import (
     MergeVoices,
     edit_voice,
     extract_voice,
     merge_voices,
     remove_voice,
 )
+from rvc_i18n import mark
 
 ORDER = 20
 
@@ -106,7 +106,7 @@ def run_list(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_info(options: argparse.Namespace, console: Console) -> None:
-    from rvc.infer.loading import load_voice
+    from rvc_infer.loading import load_voice
 
     voice = load_voice(options.voice, device="cpu", workspace=options.workspace)
     info, saved = voice.info, voice.saved_settings
@@ -128,7 +128,7 @@ def run_clone(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_search(options: argparse.Namespace, console: Console) -> None:
-    from rvc.workflows.community.hub_voices import search_voices
+    from rvc.workflows.voices.hub_voices import search_voices
 
     found = search_voices(" ".join(options.words))
     if not found:

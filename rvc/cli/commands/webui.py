@@ -18,7 +18,7 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> None:
     from rvc.ui.page import build_page
-    from rvc.ui.server import serve_page
+    from rvc.ui.server.pages import serve_page
 
     def announce(url: str) -> None:
         console.say(console.t("RVC Studio is running at {url} (Ctrl+C ends it)", url=url))

@@ -16,7 +16,7 @@ from rvc.core.audio.tags import CONVERTED_TAG as CONVERTED_TAG
 from rvc.core.audio.tags import metadata_file
 from rvc.core.errors import AudioError
 from rvc.core.files import atomic_path, scratch_folder
-from rvc.core.settings import AudioFormat
+from rvc.core.settings.conversion import AudioFormat
 
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 FORMATS: tuple[AudioFormat, ...] = get_args(AudioFormat)

@@ -47,7 +47,8 @@ class Timeline:
 
         def converted(frame: Any) -> Iterator[Samples]:
             for each in resampler.resample(frame) if resampler else ():
-                samples = np.frombuffer(each.planes[0], np.float32, each.samples * channels)
+                plane: Any = each.planes[0]
+                samples = np.frombuffer(plane, np.float32, each.samples * channels)
                 yield samples.reshape(-1, channels)
 
         rate, resampler, shape, overlap = self._info.rate, None, None, 0

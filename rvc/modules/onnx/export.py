@@ -1,7 +1,7 @@
 """The original's `export_onnx`."""
 
 from rvc.core.files import StrPath
-from rvc.workflows import export_onnx as ours
+from rvc.workflows.voices import onnx_export as ours
 
 
 def export_onnx(ModelPath: StrPath, ExportedPath: StrPath) -> str:

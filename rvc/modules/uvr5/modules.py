@@ -11,8 +11,8 @@ from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.files import StrPath, scratch_folder
 from rvc.core.workspace import Workspace
 from rvc.modules.arguments import as_path
-from rvc.uvr5.catalogue import list_models
-from rvc.workflows.separate import separate
+from rvc.workflows.separation import separate
+from rvc_uvr5.catalogue import list_models
 
 
 class UVR:

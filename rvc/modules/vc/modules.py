@@ -12,11 +12,11 @@ from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import VoiceError, explain
 from rvc.core.files import StrPath, numbered_names
 from rvc.core.outputs import keep_earlier
-from rvc.infer.classic.voice_file import STANDARD_ENCODER
-from rvc.infer.loading import load_voice
-from rvc.infer.runtime import Runtime
-from rvc.infer.voice import Result, Voice
 from rvc.modules.arguments import as_int16, as_path, conversion_values, original_times, settings_for
+from rvc_infer.kinds.rvc.voice_file import STANDARD_ENCODER
+from rvc_infer.loading import load_voice
+from rvc_infer.runtime import Runtime
+from rvc_infer.voice import Result, Voice
 
 _log = logging.getLogger(__name__)
 

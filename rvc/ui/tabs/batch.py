@@ -8,16 +8,16 @@ import gradio as gr
 
 from rvc.core.files import safe_name
 from rvc.core.outputs import Identity
-from rvc.core.voice_library import find_voice
-from rvc.i18n import t
 from rvc.jobs.store import JobStatus
-from rvc.ui.conversion_form import ConversionForm
-from rvc.ui.forms import Form, Inputs
-from rvc.ui.job_panel import JobPanel
-from rvc.ui.many_files import SourcesInput, results_table
 from rvc.ui.studio import Studio
-from rvc.workflows.batch import ConvertBatch
-from rvc.workflows.batch_lines import Batches
+from rvc.ui.widgets.conversion_form import ConversionForm
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.many_files import SourcesInput, results_table
+from rvc.voices.library import find_voice
+from rvc.workflows.convert.batch import ConvertBatch
+from rvc.workflows.convert.lines import Batches
+from rvc_i18n import t
 
 ORDER = 20
 

@@ -7,17 +7,17 @@ import gradio as gr
 
 from rvc.core.errors import SettingsError
 from rvc.core.files import safe_name
-from rvc.core.voice_library import EXAMPLE_CLIP
-from rvc.i18n import t
 from rvc.jobs.store import JobStatus
-from rvc.ui.add_voice import build_add_voice
-from rvc.ui.conversion_form import ConversionForm
-from rvc.ui.forms import Inputs
-from rvc.ui.job_panel import JobPanel
-from rvc.ui.markup import paragraph
-from rvc.ui.recording_input import recording_input
 from rvc.ui.studio import Studio
-from rvc.workflows.convert import ConvertFile
+from rvc.ui.widgets.add_voice import build_add_voice
+from rvc.ui.widgets.conversion_form import ConversionForm
+from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.markup import paragraph
+from rvc.ui.widgets.recording_input import recording_input
+from rvc.voices.library import EXAMPLE_CLIP
+from rvc.workflows.convert.file import ConvertFile
+from rvc_i18n import t
 
 ORDER = 0
 

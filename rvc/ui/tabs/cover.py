@@ -9,16 +9,16 @@ from rvc.core.audio.encode import is_video, video_suffix
 from rvc.core.audio.media import probe
 from rvc.core.errors import SettingsError
 from rvc.core.files import safe_name
-from rvc.i18n import t
 from rvc.jobs.store import JobStatus
-from rvc.ui.conversion_form import ConversionForm
-from rvc.ui.forms import Form, Inputs
-from rvc.ui.job_panel import JobPanel
-from rvc.ui.markup import paragraph
-from rvc.ui.separation_form import SeparationForm
-from rvc.ui.stem_players import StemPlayers
 from rvc.ui.studio import Studio
+from rvc.ui.widgets.conversion_form import ConversionForm
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.markup import paragraph
+from rvc.ui.widgets.separation_form import SeparationForm
+from rvc.ui.widgets.stem_players import StemPlayers
 from rvc.workflows.cover.task import MakeCover, MixSettings
+from rvc_i18n import t
 
 ORDER = 10
 

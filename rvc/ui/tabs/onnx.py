@@ -6,14 +6,14 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.voice_library import find_voice
-from rvc.i18n import t
 from rvc.jobs.store import JobStatus
-from rvc.ui.forms import Inputs
-from rvc.ui.job_panel import JobPanel
-from rvc.ui.markup import paragraph
 from rvc.ui.studio import Studio, voice_news
-from rvc.workflows.export_onnx import ExportOnnx, can_export
+from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.markup import paragraph
+from rvc.voices.library import find_voice
+from rvc.workflows.voices.onnx_export import ExportOnnx, can_export
+from rvc_i18n import t
 
 ORDER = 90
 

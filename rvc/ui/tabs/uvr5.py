@@ -7,15 +7,15 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.audio.encode import FORMATS
-from rvc.i18n import t
 from rvc.jobs.store import JobStatus
-from rvc.ui.forms import Form, Inputs
-from rvc.ui.job_panel import JobPanel
-from rvc.ui.many_files import SourcesInput, results_table
-from rvc.ui.separation_form import SeparationForm
-from rvc.ui.stem_players import StemPlayers
 from rvc.ui.studio import Studio
-from rvc.workflows.separate import Separate, stem_folders
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.many_files import SourcesInput, results_table
+from rvc.ui.widgets.separation_form import SeparationForm
+from rvc.ui.widgets.stem_players import StemPlayers
+from rvc.workflows.separation import Separate, stem_folders
+from rvc_i18n import t
 
 ORDER = 25
 

@@ -22,17 +22,17 @@ from rvc.core.audio.spool import Spool
 from rvc.core.events import Notice, Progress, Report, silent
 from rvc.core.files import StrPath, check_writable
 from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting, targets
-from rvc.core.settings import ConversionSettings, Settings
-from rvc.core.voice_settings import with_saved
+from rvc.core.settings.conversion import ConversionSettings, Settings
 from rvc.core.workspace import Workspace
-from rvc.infer.frames import CONTENT_RATE_HZ
-from rvc.uvr5.chain import Chain
-from rvc.uvr5.estimate import estimate
-from rvc.uvr5.settings import REMOVED, SeparationSettings
-from rvc.workflows.convert import ConversionTask, VoiceLike, voice_fields
+from rvc.voices.saved_settings import with_saved
+from rvc.workflows.convert.file import ConversionTask, VoiceLike, voice_fields
 from rvc.workflows.cover.cache import SongCache
 from rvc.workflows.cover.effects import reverberation, shift_key
 from rvc.workflows.cover.playback import playable_copy
+from rvc_infer.frames import CONTENT_RATE_HZ
+from rvc_uvr5.chain import Chain
+from rvc_uvr5.estimate import estimate
+from rvc_uvr5.settings import REMOVED, SeparationSettings
 
 # Reverb, echo and noise belong to the old voice, and go with it.
 _BAND = ("instrumental", "backing")

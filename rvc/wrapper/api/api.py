@@ -5,7 +5,7 @@ import atexit
 from rvc.api.app import create_app
 from rvc.api.serving import chosen_password
 from rvc.core.environment import load_env
-from rvc.core.server_settings import ServerSettings
+from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
 from rvc.jobs.runner import JobRunner
 from rvc.wrapper.api.inference import router

@@ -1,1 +1,0 @@
-"""The networks. Attribute names are the tensor names of RVC's files."""

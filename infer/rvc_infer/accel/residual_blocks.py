@@ -1,0 +1,130 @@
+"""A generator stage's residual blocks, which are nine tenths of its arithmetic, computed two ways.
+
+Signals are (samples, channels). Nothing pads, so the result is `2 * halo` samples shorter.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rvc_infer.accel.convolution import Convolution
+from rvc_infer.kinds.rvc.vocoders.hifigan import SLOPE, ResidualBlock
+
+# On a CPU a tile and its temporaries should stay in the cache; a GPU wants all it can get.
+_CPU_TILE_VALUES = 1 << 19
+_GPU_TILE_VALUES = 1 << 26
+
+
+class Blocks(Protocol):
+    halo: int
+
+    def __call__(self, x: Tensor) -> Tensor: ...
+
+
+MakeBlocks = Callable[[Sequence[ResidualBlock]], Blocks]
+
+
+class DirectBlocks:
+    """For any device and number type."""
+
+    def __init__(self, blocks: Sequence[ResidualBlock]) -> None:
+        self.halo = max(map(_halo, blocks))
+        self._blocks = [
+            (
+                self.halo - _halo(block),
+                [list(map(Convolution.of, each)) for each in block.branches()],
+            )
+            for block in blocks
+        ]
+
+    def __call__(self, x: Tensor) -> Tensor:
+        size = _CPU_TILE_VALUES if x.is_cpu else _GPU_TILE_VALUES
+        tiles = _tiles(len(x) - 2 * self.halo, size // x.shape[1], 1)
+        return torch.cat([self._tile(x[at.start : at.stop + 2 * self.halo]) for at in tiles])
+
+    def _tile(self, x: Tensor) -> Tensor:
+        results = []
+        for spare, branches in self._blocks:
+            y = x[spare : len(x) - spare]
+            for branch in branches:
+                change = y
+                for conv in branch:
+                    change = conv(F.leaky_relu(change, SLOPE, inplace=change is not y))
+                y = change.add_(y[(len(y) - len(change)) // 2 :][: len(change)])
+            results.append(y)
+        return sum(results[1:], results[0]).div_(len(results))
+
+
+class FourierBlocks:
+    """For float32 on a CPU, through our own kernel. A thread takes one block of one tile."""
+
+    def __init__(self, blocks: Sequence[ResidualBlock]) -> None:
+        from rvc_infer.accel.kernel.convolution import FourierConvolution
+
+        def converted(conv: nn.Conv1d) -> FourierConvolution:
+            assert conv.bias is not None
+            return FourierConvolution(conv.weight, conv.bias, conv.dilation[0], SLOPE)
+
+        self.halo = max(map(_halo, blocks))
+        self._blocks = [
+            (self.halo - _halo(block), [list(map(converted, each)) for each in block.branches()])
+            for block in blocks
+        ]
+
+    @classmethod
+    def where_possible(cls, blocks: Sequence[ResidualBlock]) -> Blocks:
+        from rvc_infer.accel.kernel.convolution import supports
+
+        firsts = (block.branches()[0][0] for block in blocks)
+        possible = all(supports(conv.in_channels, conv.kernel_size[0]) for conv in firsts)
+        return cls(blocks) if possible else DirectBlocks(blocks)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        signal, threads = x.contiguous().numpy(), torch.get_num_threads()
+        result = np.zeros((len(x) - 2 * self.halo, x.shape[1]), np.float32)
+
+        def compute(tile: range, block: int) -> np.ndarray:
+            return self._block(signal[tile.start : tile.stop + 2 * self.halo], block)
+
+        # The widest kernel takes about as long as the others together, so a tile fills two threads.
+        tiles = _tiles(len(result), _CPU_TILE_VALUES // x.shape[1], -(-threads // 2))
+        work = [(tile, block) for tile in tiles for block in reversed(range(len(self._blocks)))]
+        for (tile, _), y in zip(
+            work, _pool(threads).map(compute, *zip(*work, strict=True)), strict=True
+        ):
+            result[tile.start : tile.stop] += y
+        result /= len(self._blocks)
+        return torch.from_numpy(result)
+
+    def _block(self, x: np.ndarray, number: int) -> np.ndarray:
+        spare, branches = self._blocks[number]
+        y = x[spare : len(x) - spare]
+        for *earlier, last in branches:
+            change = y
+            for conv in earlier:
+                change = conv(change)
+            lost = (len(y) - len(change) + last.reach) // 2
+            y = last(change, residual=y[lost : len(y) - lost])
+        return y
+
+
+def _halo(block: ResidualBlock) -> int:
+    return sum(int(conv.padding[0]) for branch in block.branches() for conv in branch)
+
+
+def _tiles(length: int, longest: int, multiple: int) -> list[range]:
+    """Cut a length into even tiles, as many as a multiple of `multiple`."""
+    count = -(-length // (longest * multiple)) * multiple
+    size = -(-length // count)
+    return [range(length)[at : at + size] for at in range(0, length, size)]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "rvc-kernel")

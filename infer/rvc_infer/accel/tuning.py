@@ -1,0 +1,138 @@
+"""Choosing how this machine runs a voice's decoder: by its features, a timing and a self-check."""
+
+import copy
+import json
+import logging
+import platform
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rvc import __version__
+from rvc.core.files import write_text
+from rvc.core.settings.conversion import Precision
+from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks, MakeBlocks
+from rvc_infer.accel.tiled_decoder import TiledDecoder
+from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.vocoders.hifigan import Generator, ResidualBlock
+from rvc_infer.pitch.track import coarse_pitch
+from rvc_infer.runtime import Runtime
+
+# A lossy path must come this close to float32, for the voice at hand, with the noise off.
+MIN_SNR_DB = 30
+_CHECK_FRAMES = 60
+_TIMED_SHAPE = (2000, 128)  # 0.2 s of the stage that costs most
+
+
+@dataclass(frozen=True)
+class Backend:
+    name: str
+    dtype: torch.dtype
+    make_blocks: MakeBlocks
+
+    def build(self, generator: Generator) -> TiledDecoder:
+        if self.dtype != torch.float32:
+            generator = copy.deepcopy(generator).to(self.dtype)
+        return TiledDecoder(generator, self.make_blocks)
+
+
+DIRECT = Backend("float32", torch.float32, DirectBlocks)
+FOURIER = Backend("float32 Fourier", torch.float32, FourierBlocks.where_possible)
+BFLOAT16 = Backend("bfloat16", torch.bfloat16, DirectBlocks)
+FLOAT16 = Backend("float16", torch.float16, DirectBlocks)
+
+
+def choose_decoder(
+    network: Synthesizer, runtime: Runtime, precision: Precision, sample: Callable[[int], Tensor]
+) -> tuple[Backend, TiledDecoder]:
+    """Return the fastest path that is exact or passes its check.
+
+    `sample(frames)` gives (frames, width) features of speech for that check.
+    """
+    for backend in ranked_backends(runtime):
+        if backend.dtype == torch.float32:
+            return backend, backend.build(network.dec)
+        if precision == "auto":
+            decoder = backend.build(network.dec)
+            if (snr_db := agreement_db(network, decoder, sample)) >= MIN_SNR_DB:
+                return backend, decoder
+            logging.getLogger(__name__).info("%s reached only %.0f dB", backend.name, snr_db)
+    return DIRECT, DIRECT.build(network.dec)
+
+
+def ranked_backends(runtime: Runtime) -> list[Backend]:
+    """Return the paths that can run here, fastest first."""
+    if runtime.device.type != "cpu":
+        return [FLOAT16, DIRECT] if runtime.dtype("auto") == torch.float16 else [DIRECT]
+    backends = [DIRECT, FOURIER, *([BFLOAT16] if has_fast_bfloat16() else [])]
+    seconds = runtime.remember("decoder timings", lambda: _timings(runtime, backends))
+    usable = [backend for backend in backends if seconds.get(backend.name)]
+    return sorted(usable, key=lambda backend: seconds[backend.name])
+
+
+def has_fast_bfloat16() -> bool:
+    """Emulated, it is some 80 times slower than float32, and not even worth timing."""
+    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
+    return any(getattr(torch.cpu, probe, bool)() for probe in probes)
+
+
+@torch.inference_mode()
+def agreement_db(
+    network: Synthesizer, decoder: TiledDecoder, sample: Callable[[int], Tensor]
+) -> float:
+    """Compare a decoder with float32 on speech whose pitch glides through three octaves."""
+    margin, device = decoder.margin_frames, network.emb_g.weight.device
+    frames = _CHECK_FRAMES + 2 * margin
+    f0_hz = np.geomspace(80, 640, frames) * (np.arange(frames) % 30 < 24)
+    coarse = torch.from_numpy(coarse_pitch(f0_hz)).to(device)
+    speaker = network.speaker_vector(torch.zeros(1, dtype=torch.long, device=device))
+    latent = network.flow.reverse(network.enc_p(sample(frames)[None], coarse[None])[0], speaker)
+    excitation = None
+    if network.dec.m_source:
+        quiet = torch.zeros(frames * decoder.hop, device=device)
+        excitation = network.dec.m_source(torch.tensor(f0_hz[None]).float().to(device), quiet)[0, 0]
+    inputs = (latent[0].T, excitation, speaker, range(margin, frames - margin))
+    expected, found = DIRECT.build(network.dec)(*inputs), decoder(*inputs)
+    ratio = expected.square().sum() / (expected - found).square().sum()
+    return float((10 * ratio.log10()).nan_to_num(0))
+
+
+def _timings(runtime: Runtime, backends: list[Backend]) -> dict[str, float]:
+    """Measure once per machine and version. A path that fails to run gets 0."""
+    path = runtime.workspace.cache / "decoder-timings.json"
+    capability = torch.backends.cpu.get_cpu_capability()
+    facts = [__version__, torch.__version__, platform.node(), capability, torch.get_num_threads()]
+    machine = [*facts, *(backend.name for backend in backends)]
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        saved = json.loads(path.read_bytes())
+        if saved["machine"] == machine:
+            return dict(saved["seconds"])
+    seconds = {backend.name: _time(backend) for backend in backends}
+    with suppress(OSError):  # A read-only workspace only costs the measurement each time.
+        write_text(path, json.dumps({"format_version": 1, "machine": machine, "seconds": seconds}))
+    return seconds
+
+
+@torch.inference_mode()
+def _time(backend: Backend) -> float:
+    with torch.random.fork_rng(devices=[]):
+        blocks = [ResidualBlock(_TIMED_SHAPE[1], kernel, (3,), "1") for kernel in (3, 7, 11)]
+    signal = torch.ones(_TIMED_SHAPE, dtype=backend.dtype)
+    try:
+        run = backend.make_blocks(
+            [block.to(backend.dtype).requires_grad_(False) for block in blocks]
+        )
+    except (ImportError, OSError, RuntimeError):  # such as a system that forbids compiled code
+        logging.getLogger(__name__).info("%s cannot run here", backend.name, exc_info=True)
+        return 0
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        run(signal)
+        times.append(time.perf_counter() - start)
+    return min(times)

@@ -1,0 +1,1 @@
+"""Content encoders, which describe what is said and not who says it."""

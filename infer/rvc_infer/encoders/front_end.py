@@ -1,0 +1,54 @@
+"""HuBERT's convolutions over the waveform, computed in windows.
+
+Run whole, their first layer takes 6.5 MB per second of audio, three times over, because it is
+normalised over all of time. That layer is linear, so its statistics follow from the waveform's own.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from rvc_infer.accel.convolution import Convolution
+from rvc_infer.frames import CONTENT_HOP_SAMPLES, CONTENT_WINDOW_SAMPLES, content_frames
+
+_CPU_WINDOW_FRAMES = 64
+_GPU_WINDOW_FRAMES = 1000
+
+
+class FrontEnd:
+    def __init__(self, feature_extractor: Any) -> None:
+        first, *later = feature_extractor.conv_layers
+        self._first, self._norm = first.conv, first.layer_norm
+        for layer in later:  # Re-laid in place, so that the weights are held only once.
+            layer.conv.weight.data = layer.conv.weight.mT.contiguous().mT
+        self._later = [Convolution.of(layer.conv) for layer in later]
+
+    def __call__(self, wave: Tensor) -> Tensor:
+        """Map (samples,) float32 audio to (frames, channels)."""
+        weight, bias = self.normalised_first_layer(wave)
+        size = _CPU_WINDOW_FRAMES if wave.is_cpu else _GPU_WINDOW_FRAMES
+        length = (size - 1) * CONTENT_HOP_SAMPLES + CONTENT_WINDOW_SAMPLES
+        starts = range(0, content_frames(len(wave)), size)
+        windows = (wave[start * CONTENT_HOP_SAMPLES :][:length] for start in starts)
+        return torch.cat([self.convolve(window, weight, bias) for window in windows])
+
+    def normalised_first_layer(self, wave: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a weight and bias that give the first layer, normalised over this audio."""
+        patches = self._patches(wave.cpu().double())
+        weight, scale, shift = (
+            each.cpu().double() for each in (self._first.weight[:, 0], *self._norm.parameters())
+        )
+        variance = (weight @ torch.cov(patches.T, correction=0) * weight).sum(1)
+        weight = weight * (scale / (variance + self._norm.eps).sqrt())[:, None]
+        return weight.to(wave), (shift - weight @ patches.mean(0)).to(wave)
+
+    def convolve(self, wave: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        x = F.gelu(F.linear(self._patches(wave), weight, bias).to(self._first.weight.dtype))
+        for conv in self._later:
+            x = F.gelu(conv(x))
+        return x
+
+    def _patches(self, wave: Tensor) -> Tensor:
+        return wave.unfold(0, self._first.kernel_size[0], self._first.stride[0])

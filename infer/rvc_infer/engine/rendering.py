@@ -1,0 +1,54 @@
+"""What the pipeline asks of a voice, whatever its kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rvc.core.audio.spool import Samples
+from rvc.core.events import Report
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.settings.live import LiveSettings
+from rvc.voices.info import VoiceInfo
+from rvc_infer.engine.contract import BlockRenderer
+from rvc_infer.pitch.track import Track
+
+_PROTECT_OFF = 0.5
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Up to about 45 s of the input, with a second of context on each side.
+
+    The per-frame arrays have len(audio) // 160 values. Frame i is centred on sample 160 * i.
+    """
+
+    audio: Samples  # 16 kHz, high-passed, with a peak of at most about 0.95
+    source_f0_hz: Track  # as recorded
+    f0_hz: Track  # as it should come out
+    audible: NDArray[np.bool_]  # the pipeline mutes the other frames, so they may be skipped
+    keep: range  # the frames to render; the rest is context
+    seed: int
+    advance: Callable[[float], None]  # takes the share done, from 0 to 1; may raise Stopped
+
+
+# Gives len(segment.keep) * sample_rate / 100 samples.
+Render = Callable[[Segment], Samples]
+
+
+class Renderer(Protocol):
+    @property
+    def info(self) -> VoiceInfo: ...
+
+    def prepare(self, settings: ConversionSettings, report: Report) -> Render:
+        """Load what these settings need, once per renderer, and refuse what cannot work."""
+
+    def open_stream(self, settings: LiveSettings, report: Report) -> BlockRenderer:
+        """As `prepare`, for live use. Each call gives a fresh state."""
+
+
+def consonant_share(settings: ConversionSettings) -> float:
+    """How much of their retrieval instant and light voices keep in unvoiced frames."""
+    return (settings.protect / _PROTECT_OFF) ** 2

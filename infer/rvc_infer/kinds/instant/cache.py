@@ -1,0 +1,50 @@
+"""Analysed references, kept on disk because the encoder takes seconds over each."""
+
+import hashlib
+import io
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from rvc.core.cache import open_cache
+from rvc.core.events import Report
+from rvc_infer.kinds.instant.features import matching_layer
+from rvc_infer.kinds.instant.reference import ANALYSIS_VERSION, Reference
+from rvc_infer.kinds.instant.voice_file import VoiceFile
+from rvc_infer.runtime import Runtime
+
+_UNUSABLE = (KeyError, OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile)
+
+
+def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Reference:
+    if not voice.has_recording:
+        return Reference.exported_in(voice)
+    layer = matching_layer(voice.info.encoder)
+    encoder = runtime.encoder(voice.info.encoder, layer, report=report)
+    key = hashlib.sha256(ascii((voice.checksum, layer, ANALYSIS_VERSION)).encode())
+    # Its biases tell this encoder from another that has since been saved under its name.
+    for name, tensor in encoder.model.named_parameters():
+        if name.endswith(".bias"):
+            key.update(tensor.detach().cpu().half().numpy().tobytes())
+    # A workspace that is full or read-only costs time, but must not stop a conversion.
+    with (
+        suppress(*_UNUSABLE),
+        open_cache(runtime.workspace, "instant") as cache,
+        cache.read(key.hexdigest()) as file,
+        np.load(file) as arrays,
+    ):
+        return Reference(**arrays)
+    reference = Reference.analyse(voice.speech(), encoder, layer, report)
+    np.savez(packed := io.BytesIO(), **vars(reference))
+    packed.seek(0)
+    with suppress(OSError), open_cache(runtime.workspace, "instant") as cache:
+        cache.set(key.hexdigest(), packed, read=True)
+    return reference
+
+
+def write_without_recording(source: Path, target: Path, runtime: Runtime, report: Report) -> None:
+    """Write what playing needs, for handing on."""
+    voice = VoiceFile.read(source)
+    voice.holding(vars(load_reference(voice, runtime, report).unordered()), target).write()

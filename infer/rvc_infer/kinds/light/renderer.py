@@ -1,0 +1,78 @@
+"""Playing a light voice."""
+
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from rvc.core.audio.spool import Samples
+from rvc.core.events import Report, notice
+from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.encoders.hubert import ContentEncoder
+from rvc_infer.engine.contract import BlockRenderer
+from rvc_infer.engine.rendering import Render, Renderer, Segment
+from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
+from rvc_infer.kinds.light import features
+from rvc_infer.kinds.light.decoder import Decoder, DecoderInput
+from rvc_infer.kinds.light.streaming import LightStream
+from rvc_infer.kinds.light.voice_file import VoiceFile
+from rvc_infer.runtime import Runtime
+
+_CONTEXT_FRAMES = 20
+_LEAD_IN_FRAMES = 4  # so that the filters already ring at the first frame
+_ENCODER_SHARE_OF_WORK = 0.9
+
+
+def load_renderer(path: Path, runtime: Runtime) -> Renderer:
+    return LightRenderer(VoiceFile.read(path), runtime)
+
+
+class LightRenderer:
+    """Only the encoder uses the device. The rest is too small to gain from one."""
+
+    def __init__(self, voice: VoiceFile, runtime: Runtime) -> None:
+        self.info = voice.info
+        self._voice = voice
+        self._runtime = runtime
+
+    def prepare(self, settings: ConversionSettings, report: Report) -> Render:
+        return partial(self._render, self._encoder(settings, report), settings)
+
+    def open_stream(self, settings: ConversionSettings, report: Report) -> BlockRenderer:
+        return LightStream(self._voice, self._encoder(settings, report), settings)
+
+    def _encoder(self, settings: ConversionSettings, report: Report) -> ContentEncoder:
+        if settings.index_file or settings.encoder not in (None, self.info.encoder):
+            report(
+                notice(
+                    "{name} is a light voice, so it uses no index file and no other encoder.",
+                    name=self.info.name,
+                )
+            )
+        depth = max(features.LAYERS)
+        return self._runtime.encoder(self.info.encoder, depth, settings.precision, report)
+
+    def _render(
+        self, encoder: ContentEncoder, settings: ConversionSettings, segment: Segment
+    ) -> Samples:
+        keep = segment.keep
+        start = max(keep.start - _CONTEXT_FRAMES, 0)
+        frames = (min(keep.stop + _CONTEXT_FRAMES, len(segment.f0_hz)) - start) // 2 * 2
+        span = slice(start, start + frames)
+        audio = segment.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
+        windows = []
+        for window in features.content_windows(encoder, audio):
+            windows.append(window.cpu())
+            segment.advance(_ENCODER_SHARE_OF_WORK * 2 * sum(map(len, windows)) / frames)
+        mel = features.centred_mel_power(audio, frames)
+        passage = DecoderInput(
+            content=torch.cat(windows),
+            mel_power=mel,
+            speech_power=features.speech_power(mel),
+            source_f0_hz=segment.source_f0_hz[span],
+            f0_hz=segment.f0_hz[span],
+        )
+        played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
+        performance = Decoder(self._voice, segment.seed)
+        samples = performance.play(passage, played, settings)
+        return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]

@@ -1,0 +1,144 @@
+"""Rendering with an RVC voice: content features, retrieval, then its synthesizer."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from rvc.core.audio.decode import read_mono
+from rvc.core.audio.spool import Samples
+from rvc.core.errors import VoiceError
+from rvc.core.events import Progress, Report
+from rvc.core.files import stamp
+from rvc.core.processes import release_freed_memory
+from rvc.core.settings.conversion import ConversionSettings, Precision
+from rvc.core.settings.live import LiveSettings
+from rvc.models.catalogue import ENCODERS, WAV2VEC2
+from rvc.voices.info import VoiceInfo
+from rvc.voices.library import EXAMPLE_CLIP, find_index, lacks_index
+from rvc_infer.accel.compact import store_widely
+from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
+from rvc_infer.engine.contract import BlockRenderer
+from rvc_infer.engine.rendering import Render, Segment
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
+from rvc_infer.kinds.rvc.config import FEATURE_WIDTHS
+from rvc_infer.kinds.rvc.original_streaming import OriginalBlocks
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
+from rvc_infer.kinds.rvc.streaming import CachedBlocks
+from rvc_infer.kinds.rvc.synthesis import TorchSynthesis
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.runtime import Runtime
+
+# Renders a segment's kept frames from (frames, width) features.
+Synthesis = Callable[[Tensor, Segment, ConversionSettings], Samples]
+# Takes the precision, and a source of so many frames of speech features for a self-check.
+MakeSynthesis = Callable[[Precision, Callable[[int], Tensor]], Synthesis]
+
+
+class RvcRenderer:
+    def __init__(self, info: VoiceInfo, make_synthesis: MakeSynthesis, runtime: Runtime) -> None:
+        assert info.version
+        self.info = info
+        self._version = info.version
+        self._make_synthesis = make_synthesis
+        self._runtime = runtime
+        self._synthesis: tuple[Precision, Synthesis] | None = None
+        self._index: tuple[object, FeatureIndex] | None = None
+
+    def _parts(
+        self, settings: ConversionSettings, report: Report
+    ) -> tuple[ContentEncoder, FeatureIndex | None, Synthesis]:
+        index = self._load_index(settings, report)
+        encoder = self._runtime.encoder(
+            encoder_name(self.info, settings.encoder),
+            RVC_DEPTH[self._version],
+            settings.precision,
+            report,
+        )
+
+        def sample(frames: int) -> Tensor:
+            speech = read_mono(EXAMPLE_CLIP, CONTENT_RATE_HZ)[: (frames + 5) * FRAME_SAMPLES]
+            return encoder.rvc_features(speech, self._version).repeat_interleave(2, dim=0)[:frames]
+
+        if self._synthesis is None or self._synthesis[0] != settings.precision:
+            self._synthesis = settings.precision, self._make_synthesis(settings.precision, sample)
+        return encoder, index, self._synthesis[1]
+
+    def open_stream(self, settings: LiveSettings, report: Report) -> BlockRenderer:
+        # The index is loaded even at a rate of 0, since the rate may rise while it runs.
+        has_index = settings.index_file or find_index(self.info.path)
+        encoder, index, synthesis = self._parts(
+            settings.changed(index_rate=1) if has_index else settings, report
+        )
+        if settings.cache or not isinstance(synthesis, TorchSynthesis):
+            return CachedBlocks(self.info, encoder, index, synthesis)
+        store_widely(encoder.model)
+        return OriginalBlocks(synthesis.network, encoder, index, settings.seed)
+
+    def prepare(self, settings: ConversionSettings, report: Report) -> Render:
+        encoder, index, synthesize = self._parts(settings, report)
+
+        def render(segment: Segment) -> Samples:
+            own = encoder.rvc_features(segment.audio, self._version)
+            segment.advance(0.2)
+            retrieved = index.retrieve(own, settings.neighbours) if index else None
+            f0_hz = torch.from_numpy(segment.f0_hz).to(own) if self.info.uses_pitch else None
+            features = blend_features(own, retrieved, f0_hz, settings.index_rate, settings.protect)
+            release_freed_memory()
+            return synthesize(features, segment, settings)
+
+        return render
+
+    def _load_index(self, settings: ConversionSettings, report: Report) -> FeatureIndex | None:
+        if not settings.index_rate:
+            return None
+        path = settings.index_file or find_index(self.info.path)
+        if path is None:
+            report(lacks_index(self.info.path))
+            return None
+        identity = path.is_file() and stamp(path)
+        if self._index is None or self._index[0] != identity:
+            report(Progress("Loading the index"))
+            width = FEATURE_WIDTHS[self._version]
+            self._index = identity, FeatureIndex.read(path, width, self.info.name)
+        return self._index[1]
+
+
+def encoder_name(voice: VoiceInfo, override: str | None) -> str:
+    name = override or voice.encoder
+    if name == WAV2VEC2.name:
+        raise VoiceError(
+            "{name} is an RVC voice, and wav2vec2 would garble it. Leave the encoder empty.",
+            name=voice.name,
+        )
+    # A voice file is a stranger's: it may name a known encoder, but never a path.
+    if not override and name not in ENCODERS:
+        raise VoiceError(
+            "{name} was trained with an encoder ({encoder}) that only its author has. Ask "
+            "for that folder, and give it as the encoder.",
+            name=voice.name,
+            encoder=name,
+        )
+    return name
+
+
+def load_renderer(path: Path, runtime: Runtime) -> RvcRenderer:
+    file = VoiceFile.read(path)
+    info = VoiceInfo(
+        name=path.stem,
+        path=path,
+        kind="rvc",
+        sample_rate=file.config.sample_rate,
+        encoder=file.encoder,
+        uses_pitch=file.config.uses_pitch,
+        fills_unvoiced=file.fills_unvoiced,
+        speakers=file.config.speakers,
+        version=file.config.version,
+        pitch_range=file.pitch_range,
+        index=find_index(path),
+        notes=file.notes,
+    )
+    network = file.build(path.name)
+    return RvcRenderer(info, partial(TorchSynthesis, network, runtime), runtime)

@@ -1,0 +1,77 @@
+"""An RVC voice, live, with the encoder's past cached and only the new frames decoded."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rvc.core.audio.spool import Samples
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.voices.info import VoiceInfo
+from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
+from rvc_infer.encoders.streaming import StreamingEncoder
+from rvc_infer.engine.contract import Window
+from rvc_infer.engine.joining import Sola
+from rvc_infer.engine.rendering import Segment
+from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
+from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
+
+_OVERLAP_FRAMES = 2
+_PAST_FRAMES = 48
+# The decoder looks further ahead than anyone can wait, so the newest frame stands in for those.
+_HELD_FRAMES = 24
+
+
+class CachedBlocks:
+    delay_frames = 5
+
+    def __init__(
+        self,
+        voice: VoiceInfo,
+        encoder: ContentEncoder,
+        index: FeatureIndex | None,
+        synthesize: Callable[[Tensor, Segment, ConversionSettings], Samples],
+    ) -> None:
+        assert voice.version
+        self._voice, self._index, self._synthesize = voice, index, synthesize
+        self._encoder = StreamingEncoder(encoder, [RVC_DEPTH[voice.version]], look_ahead=3)
+        self._project = encoder.for_version
+        self._sola = Sola(voice.sample_rate // FRAMES_PER_SECOND, _OVERLAP_FRAMES)
+        self._features: Tensor | None = None
+        self._blocks = 0
+
+    def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
+        features = self._remember(self._hear(window, settings), window.fresh_frames)
+        f0_hz = np.pad(window.f0_hz[-len(features) :], (0, _HELD_FRAMES), "edge")
+        start = len(features) - window.fresh_frames - self.delay_frames
+        self._blocks += 1
+        segment = Segment(
+            audio=window.audio,
+            source_f0_hz=f0_hz,
+            f0_hz=f0_hz,
+            audible=np.ones(len(f0_hz), bool),
+            keep=range(start, start + window.fresh_frames + self._sola.spare_frames),
+            seed=settings.seed + self._blocks,
+            advance=lambda share: None,
+        )
+        held = torch.cat([features, features[-1:].expand(_HELD_FRAMES, -1)])
+        return self._sola(self._synthesize(held, segment, settings))
+
+    def _hear(self, window: Window, settings: ConversionSettings) -> Tensor:
+        (layer,) = self._encoder.push(window.audio[-window.fresh_frames * FRAME_SAMPLES :])
+        own = self._project(layer, self._voice.version or "")
+        retrieved = None
+        if self._index and settings.index_rate:
+            retrieved = self._index.retrieve(own, settings.neighbours)
+        f0_hz = (
+            torch.tensor(window.f0_hz[-2 * len(own) :]).to(own) if self._voice.uses_pitch else None
+        )
+        return blend_features(own, retrieved, f0_hz, settings.index_rate, settings.protect)
+
+    def _remember(self, newest: Tensor, fresh_frames: int) -> Tensor:
+        """The newest features revise those that were provisional."""
+        revised = len(newest) - fresh_frames
+        past = newest[:1].expand(_PAST_FRAMES, -1) if self._features is None else self._features
+        self._features = torch.cat([past[-_PAST_FRAMES:-revised], newest])
+        return self._features

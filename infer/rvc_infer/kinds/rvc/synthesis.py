@@ -1,0 +1,114 @@
+"""Running a synthesizer over one segment, computing only what reaches the output."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+from rvc.core.audio.resample import fit_length, resample
+from rvc.core.audio.spool import Samples
+from rvc.core.settings.conversion import ConversionSettings, Precision
+from rvc_infer.accel.tuning import choose_decoder
+from rvc_infer.engine.rendering import Segment
+from rvc_infer.kinds.rvc.flow import REACH_FRAMES
+from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.pitch.track import Track, coarse_pitch
+from rvc_infer.runtime import Runtime
+
+_FRAMES_PER_CALL = {"cpu": 400}
+_GPU_FRAMES_PER_CALL = 1500
+_RESAMPLER_CONTEXT_FRAMES = 4
+
+
+class TorchSynthesis:
+    """The prior and the flow, a twentieth of the work, always run in float32."""
+
+    def __init__(
+        self,
+        network: Synthesizer,
+        runtime: Runtime,
+        precision: Precision,
+        sample: Callable[[int], Tensor],
+    ) -> None:
+        self.network = network.to(runtime.device)
+        self.backend, self.decoder = choose_decoder(self.network, runtime, precision, sample)
+
+    def __call__(self, features: Tensor, segment: Segment, settings: ConversionSettings) -> Samples:
+        """Render the segment's kept frames from (frames, width) features."""
+        network, weight = self.network, self.network.emb_g.weight
+        random = torch.Generator().manual_seed(segment.seed)  # on the CPU: alike on every device
+
+        def noise(*shape: int) -> Tensor:
+            return (torch.randn(shape, generator=random) * settings.noise_scale).to(weight)
+
+        frames = len(features)
+        nearest, f0_hz = stretch_for_formants(segment.f0_hz[:frames], settings.formant_shift)
+        stretched = len(nearest)
+        coarse = torch.from_numpy(coarse_pitch(f0_hz)).to(weight.device)
+        speaker = network.speaker_vector(torch.tensor([settings.speaker], device=weight.device))
+
+        latent_noise = noise(1, network.config.latent_channels, frames)
+        latent = network.sample_prior(features[None].to(weight), coarse[None], latent_noise)
+        margin = math.ceil(self.decoder.margin_frames * frames / stretched)
+        reach = REACH_FRAMES + margin + _RESAMPLER_CONTEXT_FRAMES * (stretched != frames)
+        heard = slice(max(segment.keep.start - reach, 0), segment.keep.stop + reach)
+        latent[..., heard] = network.flow.reverse(latent[..., heard], speaker)
+
+        excitation = None
+        if network.dec.m_source:
+            pitch = torch.from_numpy(f0_hz[nearest]).float().to(weight.device)
+            excitation = network.dec.m_source(pitch[None], noise(stretched * self.decoder.hop))[
+                0, 0
+            ]
+        if stretched != frames:
+            latent = F.interpolate(latent, stretched, mode="linear")
+        audio = self._decode(latent[0].T, excitation, speaker, segment, nearest)
+
+        hop = self.decoder.hop
+        audio = fit_length(resample(audio, stretched, frames), frames * hop)
+        return audio[segment.keep.start * hop : segment.keep.stop * hop]
+
+    def _decode(
+        self,
+        latent: Tensor,
+        excitation: Tensor | None,
+        speaker: Tensor,
+        segment: Segment,
+        source_frames: NDArray[np.int64],
+    ) -> Samples:
+        """Return audio for every frame of the latent, with zeros where nobody will hear it."""
+        spare = 0 if len(latent) == source_frames[-1] + 1 else _RESAMPLER_CONTEXT_FRAMES
+        wanted = segment.audible.copy()
+        wanted[: segment.keep.start - spare] = wanted[segment.keep.stop + spare :] = False
+        longest = _FRAMES_PER_CALL.get(latent.device.type, _GPU_FRAMES_PER_CALL)
+        calls = list(_runs(wanted[source_frames], longest))
+        hop = self.decoder.hop
+        audio = np.zeros(len(latent) * hop, dtype=np.float32)
+        for done, frames in enumerate(calls, start=1):
+            piece = self.decoder(latent, excitation, speaker, frames)
+            audio[frames.start * hop : frames.stop * hop] = piece.cpu().numpy()
+            segment.advance(0.3 + 0.7 * done / len(calls))
+        return audio
+
+
+def stretch_for_formants(f0_hz: Track, semitones: float) -> tuple[NDArray[np.int64], Track]:
+    """Formants rise by rendering slower and lower, then playing the result faster.
+
+    Return the source frame of each stretched frame, and the lowered pitch of each source frame.
+    """
+    frames = len(f0_hz)
+    stretched = round(frames * 2 ** (semitones / 12))
+    nearest = ((np.arange(stretched) + 0.5) * frames / stretched).astype(np.int64)
+    return nearest, f0_hz * (frames / stretched)
+
+
+def _runs(wanted: NDArray[np.bool_], longest: int) -> Iterator[range]:
+    """Cover the True values with ranges of even lengths, none above `longest`."""
+    edges = np.flatnonzero(np.diff(wanted, prepend=False, append=False))
+    for start, stop in edges.reshape(-1, 2).tolist():
+        size = math.ceil((stop - start) / math.ceil((stop - start) / longest))
+        yield from (range(first, min(first + size, stop)) for first in range(start, stop, size))

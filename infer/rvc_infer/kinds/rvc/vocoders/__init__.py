@@ -1,0 +1,1 @@
+"""The networks that turn an RVC voice's latent into sound."""

@@ -1,0 +1,127 @@
+"""RVC's voice file: reading every variety in circulation, and writing the one all tools read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rvc.core.errors import VoiceError
+from rvc.models.checkpoints import (
+    check_not_newer,
+    damaged,
+    load_checkpoint,
+    safetensors_metadata,
+    save_checkpoint,
+)
+from rvc.voices.info import PitchRange, fills_unvoiced
+from rvc_infer.kinds.rvc.architecture import check_vocoder, read_architecture
+from rvc_infer.kinds.rvc.config import SynthesizerConfig
+from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.weights import State, classic_spelling, fill, fold_weight_norm
+
+STANDARD_ENCODER = "contentvec"
+
+# What we add to a voice lives under one key, which other programs ignore.
+OUR_KEY = "rvc_studio"
+FORMAT_VERSION = 1
+
+_OWN_FIELDS = {"weight", "config", "f0", "version", "sr", "info", "embedder_model", OUR_KEY}
+
+
+@dataclass(frozen=True)
+class VoiceFile:
+    config: SynthesizerConfig
+    weights: State  # not folded, and spelled weight_g and weight_v
+    encoder: str = STANDARD_ENCODER
+    pitch_range: PitchRange | None = None
+    notes: str = ""
+    fills_unvoiced: bool = False  # It learned consonants with a pitch, as in the WebUI of 2026.
+    other_fields: Mapping[str, Any] = field(default_factory=dict)  # kept when rewriting
+
+    @classmethod
+    def read(cls, path: Path) -> VoiceFile:
+        """Read a voice, or the voice inside a generator's training checkpoint."""
+        weights, fields = _split(path, load_checkpoint(path))
+        check_vocoder(weights, fields.get("vocoder"), path.name)
+        try:
+            ours = dict(fields.get(OUR_KEY) or {})
+            check_not_newer(path, ours.get("format_version", 1), FORMAT_VERSION)
+            stored_range = ours.get("pitch_range")
+            return cls(
+                config=read_architecture(weights, fields.get("config"), path.name),
+                weights={n: tensor for n, tensor in weights.items() if not n.startswith("enc_q.")},
+                encoder=str(fields.get("embedder_model") or STANDARD_ENCODER),
+                pitch_range=PitchRange.model_validate(stored_range) if stored_range else None,
+                notes=str(fields.get("info") or ""),
+                fills_unvoiced=fills_unvoiced(ours, fields.get("info")),
+                other_fields={key: fields[key] for key in fields if key not in _OWN_FIELDS},
+            )
+        except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+            raise VoiceError(
+                "{name} is not built like any RVC voice that we know. Check that it is an RVC v1 "
+                "or v2 voice, and not one for another program.",
+                name=path.name,
+            ) from error
+
+    def write(self, path: Path) -> None:
+        pitch_range = self.pitch_range and self.pitch_range.model_dump()
+        contents = {
+            **self.other_fields,
+            "weight": {name: tensor.detach().cpu().half() for name, tensor in self.weights.items()},
+            "config": self.config.as_list(),
+            "info": self.notes,
+            "sr": f"{self.config.sample_rate // 1000}k",
+            "f0": int(self.config.uses_pitch),
+            "version": self.config.version,
+            "embedder_model": self.encoder,
+            OUR_KEY: {
+                "format_version": FORMAT_VERSION,
+                "pitch_range": pitch_range,
+                "fills_unvoiced": self.fills_unvoiced,
+            },
+        }
+        save_checkpoint(path, contents)
+
+    def build(self, file_name: str) -> Synthesizer:
+        """Make the float32 network, refusing weights that are missing, misshapen or not finite."""
+        with torch.device("meta"):
+            network = Synthesizer(self.config)
+        fill(network, fold_weight_norm(self.weights), file_name)
+        return network
+
+
+def _split(path: Path, contents: dict[str, Any]) -> tuple[State, dict[str, Any]]:
+    """Separate the tensors from the fields that describe them."""
+    if (metadata := safetensors_metadata(path)) is not None:
+        tensors = {name.removeprefix("weight."): tensor for name, tensor in contents.items()}
+        fields = {key: _from_json(text) for key, text in metadata.items()}
+    elif "weight" in contents:
+        tensors, fields = contents["weight"], contents
+    else:
+        tensors, fields = contents.get("model", contents), {}
+    if not isinstance(tensors, dict) or not all(isinstance(name, str) for name in tensors):
+        raise damaged(path)
+    if any(name.startswith("discriminators.") for name in tensors):
+        raise VoiceError(
+            "{name} is a discriminator, which only training uses. Choose the voice's own .pth "
+            "file, or the G_ file beside this one.",
+            name=path.name,
+        )
+    if not any(name.startswith("enc_p.") for name in tensors):
+        raise VoiceError(
+            "{name} is not a voice. An RVC voice is a .pth file of about 55 MB.", name=path.name
+        )
+    return classic_spelling({n: t for n, t in tensors.items() if isinstance(t, Tensor)}), fields
+
+
+def _from_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

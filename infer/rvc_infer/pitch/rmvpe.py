@@ -1,0 +1,76 @@
+"""Pitch from the RMVPE network."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from rvc.core.audio.spool import Samples
+from rvc.models.checkpoints import load_checkpoint
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
+from rvc_infer.pitch.rmvpe_network import FRAME_MULTIPLE, MEL_BANDS, PITCH_BINS, Rmvpe
+from rvc_infer.pitch.track import Track
+from rvc_infer.weights import fill, fold_weight_norm
+
+_FFT_SIZE = 1024
+_VOICING_THRESHOLD = 0.03
+_BIN_CENTS = 20 * np.arange(PITCH_BINS) + 1997.3794084376191
+_BINS_AVERAGED = 4
+
+
+class RmvpeTracker:
+    def __init__(self, network: Rmvpe) -> None:
+        self.network = network
+        self._weight = network.cnn.weight
+        self._filters = torch.from_numpy(_mel_filters()).float().to(self._weight.device)
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device, dtype: torch.dtype) -> RmvpeTracker:
+        with torch.device("meta"):
+            network = Rmvpe()
+        fill(network, fold_weight_norm(load_checkpoint(path)), path.name)
+        network.fold_batch_norms()
+        network.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return cls(network)
+
+    def __call__(self, audio: Samples) -> Track:
+        return decode_salience(self.salience(audio))
+
+    def log_mel(self, audio: Samples) -> Tensor:
+        """Return (bands, frames)."""
+        padded = np.pad(audio.astype(np.float32), _FFT_SIZE // 2, mode="reflect")
+        wave = torch.from_numpy(padded).to(self._weight.device)
+        window = torch.hann_window(_FFT_SIZE, device=wave.device)
+        spectrum = torch.stft(
+            wave, _FFT_SIZE, FRAME_SAMPLES, window=window, center=False, return_complex=True
+        )
+        return (self._filters @ spectrum.abs()).clamp_min(1e-5).log()
+
+    @torch.inference_mode()
+    def salience(self, audio: Samples) -> np.ndarray:
+        """Return (frames, bins)."""
+        log_mel = self.log_mel(audio)
+        frames = log_mel.shape[1]
+        padded = F.pad(log_mel, (0, -frames % FRAME_MULTIPLE)).to(self._weight.dtype)
+        return self.network(padded[None])[0, :frames].float().cpu().numpy()
+
+
+def decode_salience(salience: np.ndarray) -> Track:
+    """Average the bins around each frame's highest."""
+    distance = np.abs(np.arange(PITCH_BINS) - salience.argmax(axis=1)[:, None])
+    weights = np.where(distance <= _BINS_AVERAGED, salience, 0).astype(np.float64)
+    cents = (weights * _BIN_CENTS).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-30)
+    return np.where(salience.max(axis=1) > _VOICING_THRESHOLD, 10 * 2 ** (cents / 1200), 0)
+
+
+def _mel_filters() -> np.ndarray:
+    """librosa's HTK filters from 30 Hz up, without the seconds that importing it takes."""
+    lowest, highest = np.log1p(np.array([30, CONTENT_RATE_HZ / 2]) / 700)
+    edges = 700 * np.expm1(np.linspace(lowest, highest, MEL_BANDS + 2))
+    hz = np.fft.rfftfreq(_FFT_SIZE, 1 / CONTENT_RATE_HZ)
+    triangles = [np.interp(hz, edges[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)]
+    return np.array(triangles) * (2 / (edges[2:] - edges[:-2]))[:, None]

@@ -1,0 +1,187 @@
+"""What the routes share: taking in files, submitting jobs and waiting for them."""
+
+import asyncio
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response, UploadFile
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from rvc.api.errors import ApiError
+from rvc.core.audio.decode import lasts_longer
+from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
+from rvc.core.confinement import allowed_throughout
+from rvc.core.errors import AudioError
+from rvc.core.files import free_path, safe_name, scratch_folder, typed_path
+from rvc.core.settings.server import ServerSettings
+from rvc.core.task import Task
+from rvc.jobs.runner import JobRunner
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, Origin, SweepTimer
+from rvc_i18n import message
+
+# A file that is uploaded, or the path of one on the server.
+Source = UploadFile | str
+
+_POLL_SECONDS = 0.05
+
+
+class RequestFolder:
+    """One request's own folder, for its uploads and its results."""
+
+    def __init__(self, folder: Path, relative_to: Path, max_minutes: float) -> None:
+        self.folder = folder
+        self.uploads = folder / "uploads"
+        self._relative_to, self._max_minutes = relative_to, max_minutes
+
+    def file(self, source: Source) -> Path:
+        if isinstance(source, str):
+            return typed_path(source, self._relative_to)
+        name = PureWindowsPath(source.filename or "upload")
+        ending = name.suffix if re.fullmatch(r"\.\w{1,20}", name.suffix) else ""
+        target = free_path(self.uploads / (safe_name(name.stem) + ending))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("wb") as file:
+            shutil.copyfileobj(source.file, file)
+        return target
+
+    def recording(self, source: Source) -> Path:
+        return self._within_limit(self.file(source))
+
+    def recordings(self, source: Source) -> Path:
+        """Take a recording, or a folder or zip of them."""
+        path = self.file(source)
+        if is_archive(path):
+            with scratch_folder(self.folder) as scratch:
+                self._all_within_limit(unpack_recordings(path, scratch))
+        elif path.is_dir():
+            self._all_within_limit(allowed_throughout(path))
+        else:
+            self._within_limit(path)
+        return path
+
+    def _all_within_limit(self, folder: Path) -> None:
+        for file in find_recordings(folder):
+            with suppress(AudioError):  # The job names what it cannot read.
+                self._within_limit(file)
+
+    def _within_limit(self, path: Path) -> Path:
+        if lasts_longer(path, 60 * self._max_minutes):
+            said = message(
+                "{name} is longer than {minutes:g} minutes. Cut it into parts, or start the "
+                "server with a higher --max-minutes.",
+                name=path.name,
+                minutes=self._max_minutes,
+            )
+            raise ApiError("too_long", said)
+        return path
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+class ApiContext:
+    def __init__(self, jobs: JobRunner, settings: ServerSettings) -> None:
+        self.jobs, self.workspace = jobs, jobs.workspace
+        self._settings = settings
+        self._home = self.workspace.output / "api"
+        self._expiry = SweepTimer()
+
+    @contextmanager
+    def request_folder(self, relative_to: Path | None = None) -> Iterator[RequestFolder]:
+        """A request that is refused leaves nothing behind."""
+        if self._expiry.is_due():
+            self._drop_old_results()
+        folder = self._home / secrets.token_hex(8)
+        request_folder = RequestFolder(
+            folder, relative_to or self.workspace.root, self._settings.max_minutes
+        )
+        try:
+            yield request_folder
+        except BaseException:
+            request_folder.discard()
+            raise
+
+    def submit(
+        self, task: Task, request_folder: RequestFolder | None = None, caller_waits: bool = False
+    ) -> Job:
+        # Training takes hours, and is worth watching in the app.
+        uploads = request_folder.uploads if request_folder else None
+        return self.jobs.submit(task, Origin(task.outlives_app, caller_waits, uploads))
+
+    def discard(self, job: Job) -> None:
+        if job.origin.uploads:
+            shutil.rmtree(job.origin.uploads.parent, ignore_errors=True)
+
+    async def finished(self, job: Job, request: Request) -> JobStatus:
+        """Wait for a job whose caller waits, and fail as it does. Nobody waiting means Stop."""
+        try:
+            while (status := job.status()).active:
+                if await request.is_disconnected():
+                    job.request_stop()
+                await asyncio.sleep(_POLL_SECONDS)
+            if status.state != "done":
+                raise failure_of(status)
+        except BaseException:
+            if job.status().active:
+                job.request_stop()
+            self.discard(job)
+            raise
+        return status
+
+    def _drop_old_results(self) -> None:
+        jobs = self.jobs.newest_first()
+        in_use = {
+            job.origin.uploads.parent for job in jobs if job.origin.uploads and job.status().active
+        }
+        for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
+            with suppress(OSError):
+                if time.time() - folder.stat().st_mtime > RESULTS_KEPT_SECONDS:
+                    shutil.rmtree(folder)
+
+
+def failure_of(status: JobStatus) -> ApiError:
+    if status.error:
+        return ApiError(status.error_code, status.error)
+    return ApiError("stopped", message("Stopped. What was finished is kept."))
+
+
+def given(form: BaseModel, *models: type[BaseModel]) -> dict[str, Any]:
+    """Return the fields of these models that the request set."""
+    names = {name for model in models for name in model.model_fields} & form.model_fields_set
+    return {name: getattr(form, name) for name in sorted(names)}
+
+
+class QueuedRoute(APIRoute):
+    """Refuses a POST before its upload is read, when it would be refused afterwards."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            if request.method == "POST":
+                _context(request).jobs.check_room()
+                # A setting in the address would otherwise be ignored without a word.
+                if request.query_params and not self.dependant.query_params:
+                    said = message("Send the settings as form fields, and not in the address.")
+                    raise ApiError("bad_request", said)
+                if self.body_field and "json" in request.headers.get("content-type", ""):
+                    said = message("Send the settings as form fields, and not as JSON.")
+                    raise ApiError("bad_request", said)
+            return await handle(request)
+
+        return checked
+
+
+def _context(request: Request) -> ApiContext:
+    context: ApiContext = request.app.state.context
+    return context
+
+
+Context = Annotated[ApiContext, Depends(_context)]

@@ -1,0 +1,1 @@
+"""Base models: the catalogue, downloading, and opening weight files."""

@@ -1,0 +1,152 @@
+"""Serving a Gradio page beside the API, in each visitor's language."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import gradio as gr
+from fastapi import FastAPI
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rvc.api.guard import LANGUAGE_COOKIE, language_of
+from rvc.api.serving import serve
+from rvc.core.confinement import Folders, confined
+from rvc.core.events import Report
+from rvc.core.settings.server import ServerSettings
+from rvc.core.workspace import Workspace
+from rvc.jobs.runner import JobRunner
+from rvc.ui.page import CSS, THEME
+from rvc.ui.server.uploads import awaited, drop_old_uploads, tidily, upload_folder
+from rvc_i18n import LANGUAGES, speaking
+from rvc_i18n.languages import ENGLISH
+
+_SAY_LANGUAGE = '<script>Object.defineProperty(navigator, "language", {{value: "{tag}"}})</script>'
+_YEAR_SECONDS = 365 * 24 * 3600
+_REGIONS = {"zh": "zh-CN", "pt": "pt-BR"}
+
+Build = Callable[[JobRunner], gr.Blocks]
+
+
+def serve_page(
+    workspace: Workspace,
+    settings: ServerSettings,
+    build: Build,
+    announce: Callable[[str], None],
+    report: Report,
+    is_service: bool = False,
+) -> None:
+    """A service is for other programs: it is confined as the API is, and comes without that."""
+    uploads = os.path.realpath(upload_folder(workspace))
+
+    def add_pages(app: FastAPI, jobs: JobRunner) -> None:
+        app.state.opens_any_path = not (is_service or app.state.has_password)
+        folders = None if app.state.opens_any_path else [*app.state.folders, uploads]
+        pages = _Pages(build, jobs, app.router.default, folders)
+        app.router.lifespan_context = pages.lifespan
+        app.router.default = pages
+
+    serve(workspace, settings, add_pages, announce, report, has_api=not is_service)
+
+
+class _Pages:
+    """English at /, and each other language under its code, built when it is first asked for.
+
+    Gradio's own translation reaches only labels, and not HTML, errors or texts with values.
+    """
+
+    def __init__(self, build: Build, jobs: JobRunner, not_found: ASGIApp, folders: Folders) -> None:
+        self._build, self._jobs, self._not_found = build, jobs, not_found
+        self._folders = folders
+        self._pages: list[gr.Blocks] = []
+        self._apps: dict[str, FastAPI] = {}
+        self._building = asyncio.Lock()
+        self._running = AsyncExitStack()
+
+    @asynccontextmanager
+    async def lifespan(self, _: FastAPI) -> AsyncIterator[None]:
+        async with self._running:
+            try:
+                await self._app(ENGLISH)
+            except Exception:  # uvicorn would end without a word.
+                logging.getLogger(__name__).exception("Could not build the page")
+                raise
+            drop_old_uploads(self._jobs.workspace, self._jobs.newest_first())
+            yield
+            # Gradio is about to delete these, and a job that waits goes on after a restart.
+            for files in (files for page in self._pages for files in page.temp_file_sets):
+                files -= awaited(files, self._jobs.newest_first())
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        folder = scope["path"].removeprefix("/").partition("/")[0]
+        if folder == "api":
+            return await self._not_found(scope, receive, send)
+        if scope["path"] == "/" and (elsewhere := _to_own_language(HTTPConnection(scope))):
+            return await elsewhere(scope, receive, send)
+        language = folder if folder in LANGUAGES else ENGLISH
+        app = self._apps.get(language) or await self._app(language)
+        if scope["path"] in ("/", f"/{language}/"):
+            scope, send = _saying_language(language, scope, send)
+        if scope["path"].endswith("/gradio_api/upload"):
+            receive = tidily(receive)
+        with speaking(language), confined(self._folders):
+            await app(scope, receive, send)
+
+    async def _app(self, language: str) -> FastAPI:
+        async with self._building:
+            if language not in self._apps:
+                # Gradio's queue starts in here, so every handler inherits both.
+                with speaking(language), confined(self._folders):
+                    app = await run_in_threadpool(self._mounted, language)
+                    await self._running.enter_async_context(app.router.lifespan_context(app))
+                self._apps[language] = app
+        return self._apps[language]
+
+    def _mounted(self, language: str) -> FastAPI:
+        app = FastAPI(openapi_url=None)
+        self._pages.append(page := self._build(self._jobs))
+        gr.mount_gradio_app(
+            app,
+            page,
+            "/" if language == ENGLISH else f"/{language}",
+            allowed_paths=[str(self._jobs.workspace.output)],
+            theme=THEME,
+            css=CSS,
+            footer_links=[],
+            ssr_mode=False,
+            run_history=False,
+        )
+        return app
+
+
+def _to_own_language(connection: HTTPConnection) -> RedirectResponse | None:
+    """The switch asks for /?language=CODE, which is then remembered."""
+    chosen = connection.query_params.get("language")
+    wanted = chosen if chosen in LANGUAGES else language_of(connection)
+    place = "/" if wanted == ENGLISH else f"/{wanted}/"
+    if wanted == chosen:
+        response = RedirectResponse(place)
+        response.set_cookie(LANGUAGE_COOKIE, wanted, _YEAR_SECONDS)
+        return response
+    with_query = "?".join(filter(None, [place, connection.url.query]))
+    return None if wanted == ENGLISH else RedirectResponse(with_query)
+
+
+def _saying_language(language: str, scope: Scope, send: Send) -> tuple[Scope, Send]:
+    """Gradio's own words follow the browser's language, which it reads before it adds `head`."""
+    script = _SAY_LANGUAGE.format(tag=_REGIONS.get(language, language)).encode()
+    plain = [header for header in scope["headers"] if header[0] != b"accept-encoding"]
+
+    async def amended(event: Message) -> None:
+        if "body" in event:
+            event["body"] = event["body"].replace(b"<head>", b"<head>" + script, 1)
+        elif event["type"] == "http.response.start":
+            del MutableHeaders(scope=event)["content-length"]
+        await send(event)
+
+    return {**scope, "headers": plain}, amended

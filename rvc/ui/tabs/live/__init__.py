@@ -1,0 +1,131 @@
+"""The Live tab. Sound never passes through Gradio: the page talks to the WebSocket itself."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from rvc.api.live import ROUTE
+from rvc.core.errors import RvcError
+from rvc.core.settings.live import LiveSettings
+from rvc.core.task import Task
+from rvc.ui.studio import Studio
+from rvc.ui.widgets.forms import Form
+from rvc.ui.widgets.markup import text
+from rvc.voices.saved_settings import saved_settings
+from rvc_i18n import t
+
+ORDER = 22
+_SCRIPTS = Path(__file__).parent
+
+
+def build(studio: Studio) -> None:
+    with gr.Tab(t("Live"), id="live"), gr.Row():
+        with gr.Column():
+            voice = studio.voice_picker(takes_new_voices=False, elem_id="live-voice")
+            panel = gr.HTML(
+                _panel(),
+                js_on_load=(_SCRIPTS / "panel.js").read_text(encoding="utf-8"),
+                worklet=(_SCRIPTS / "worklet.js").read_text(encoding="utf-8"),
+                route=ROUTE,
+                elem_id="live",
+            )
+        with gr.Column():
+            form, task = Form(LiveSettings), Form(Task)
+            for name in ("bypass", "semitones", "formant_shift", "index_rate", "gate_db"):
+                form.add(name, elem_id=f"live-{name}")
+            with gr.Accordion(t("Advanced"), open=False):
+                form.add(
+                    "auto_pitch",
+                    value="speech",
+                    choices=["off", "speech", "singing"],
+                    info=t("Learns your range as you talk, and moves it to the voice's."),
+                )
+                with gr.Row():
+                    form.add("block_ms")
+                    form.add("pitch_method", info=t("auto is pm on a CPU, and rmvpe on a GPU."))
+                form.add("envelope_mix")
+                with gr.Row():
+                    form.add("speaker")
+                    device = task.add("device", info=t("Applies from the next Start."))
+            # The voice whose saved settings the controls began from, with those settings.
+            origin = gr.Textbox("", visible="hidden", container=False)
+    kept = {name: each for name, each in form.controls.items() if name != "bypass"}
+    studio.remember("live", kept | task.controls | {"origin": origin})
+    studio.when_built(lambda: _follow_saved_settings(studio, voice, origin, kept))
+    # The panel says this when the server has refused a voice, and plays on with another.
+    panel.submit(None, None, voice, js="() => window.rvcLivePlaying")
+    controls = [origin, device, *form.controls.values()]
+    tell_the_panel = f"""(origin, device, ...values) => {{
+        const [voice] = JSON.parse(origin || "[]");
+        const pairs = {json.dumps(list(form.controls))}.map((name, at) => [name, values[at]]);
+        const settings = Object.fromEntries(pairs.filter(([, value]) => value !== null));
+        window.rvcLiveChoice = {{ voice, device, settings }};
+        window.dispatchEvent(new Event("rvc-live-choice"));
+    }}"""
+    gr.on(
+        [studio.page.load, *(each.change for each in controls)], None, controls, js=tell_the_panel
+    )
+
+
+def _follow_saved_settings(
+    studio: Studio, voice: gr.Dropdown, origin: gr.Textbox, controls: dict[str, Any]
+) -> None:
+    """The page sends every control, so they have to show what the voice has saved."""
+
+    def load(chosen: str, shown: str) -> Any:
+        try:
+            saved = saved_settings(chosen or "", studio.workspace)
+        except RvcError:  # Playing it says why.
+            saved = {}
+        if saved.keys() & {"semitones", "auto_pitch"}:
+            mode = LiveSettings.of(**saved).auto_pitch
+            saved["auto_pitch"] = "speech" if mode == "auto" else mode
+        if (wanted := json.dumps([chosen, saved])) == shown:
+            return gr.skip()
+        # A control that neither voice has a value for stays as the user left it.
+        changed = controls.keys() & {*saved, *(json.loads(shown)[1] if shown else ())}
+        values = {controls[name]: saved.get(name, controls[name].value) for name in changed}
+        return {origin: wanted, **values}
+
+    outputs = [origin, *controls.values()]
+    for trigger in (voice.change, studio.settings_changed.change, studio.restored):
+        trigger(load, [voice, origin], outputs, show_progress="hidden", trigger_mode="always_last")
+
+
+def _panel() -> str:
+    words = {
+        "start": t("Start"),
+        "stop": t("Stop"),
+        "record": t("Record"),
+        "stopRecording": t("Stop recording"),
+        "usual": t("The system's default"),
+        "starting": t("Starting…"),
+        "running": t("You are live. Speak, and change anything while it runs."),
+        "stopped": t("Put on headphones, choose a voice and press Start."),
+        "lost": t("The connection to RVC Studio was lost. Press Start to try again."),
+        "slow": t("The connection is too slow for live sound."),
+        "unplugged": t("The microphone was unplugged. Choose another and press Start."),
+        "noDevice": t("The microphone or the output cannot be used. Allow it, or choose another."),
+        "insecure": t(
+            "Browsers give the microphone only to pages on this computer, or to https ones."
+        ),
+    }
+    meter = 'min="-60" max="0" high="-6" optimum="-20" value="-60"'
+    return f"""<div class="rvc-live" data-part="panel" data-words="{text(json.dumps(words))}">
+      <label>{text(t("Microphone"))}<select data-part="input"></select>
+        <meter data-part="input-level" {meter}></meter></label>
+      <label>{text(t("Output"))}<select data-part="output"></select>
+        <meter data-part="output-level" {meter}></meter></label>
+      <button data-part="start">{text(words["start"])}</button>
+      <button data-part="record" disabled>{text(words["record"])}</button>
+      <p data-part="status" role="status" class="rvc-hint">{text(words["stopped"])}</p>
+      <p data-part="notice" role="status" class="rvc-notice" hidden></p>
+      <dl>
+        <div><dt>{text(t("Delay"))}</dt><dd data-part="delay">–</dd></div>
+        <div><dt>{text(t("Dropouts"))}</dt><dd data-part="dropouts">–</dd></div>
+        <div><dt>{text(t("Load and block"))}</dt><dd data-part="load">–</dd></div>
+      </dl>
+      <a data-part="saved" download="live.wav" hidden>{text(t("Download the recording"))}</a>
+    </div>"""

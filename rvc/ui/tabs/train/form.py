@@ -1,0 +1,108 @@
+"""The settings of an experiment as controls."""
+
+from typing import Any
+
+import gradio as gr
+
+from rvc.core.devices import list_devices, list_gpus
+from rvc.core.files import typed_path
+from rvc.core.settings.fields import describe
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc_i18n import t
+from rvc_train.experiment.choices import suited_kind
+from rvc_train.experiment.folder import Experiment
+from rvc_train.kinds.trainers import KINDS, usual_settings
+from rvc_train.settings import TrainingSettings, device_names
+
+_PATHS = ("dataset", "pretrained_generator", "pretrained_discriminator")
+
+
+class TrainingForm(Form):
+    def __init__(self) -> None:
+        super().__init__(TrainingSettings)
+
+    def add_path(self, name: str) -> gr.Textbox:
+        """A typed path, since the experiment must find the file again long after any upload."""
+        field = describe(TrainingSettings, name)
+        self.controls[name] = gr.Textbox(
+            value="", label=t(field.label), info=t(field.help), max_lines=1
+        )
+        return self.controls[name]
+
+    def add_kind(self) -> None:
+        """Start on the kind that suits the hardware, and say why."""
+        kind = suited_kind()
+        if kind == "rvc":
+            reason = t("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
+        else:
+            reason = t("No NVIDIA card was found, so light suits: rvc would take days to train.")
+        chooser = self.add("kind", value=kind, info=reason, choices=list(KINDS))
+        usual = usual_settings(kind)
+        with gr.Row():
+            epochs = self.add("epochs", value=usual["epochs"], visible=kind == "rvc")
+            self.add("minutes", value=usual["minutes"])
+            self.add("sample_rate")
+        quiet = {"show_progress": "hidden"}
+        # Only the user's own choice resets the schedule; recalling an experiment must not.
+        chooser.select(
+            lambda chosen: list(usual_settings(chosen).values()),
+            chooser,
+            [self.controls[name] for name in usual],
+            **quiet,
+        )
+
+        def show_epochs(chosen: str, count: float) -> Any:
+            """A light voice goes by the clock, unless it was given epochs elsewhere."""
+            return gr.update(visible=chosen == "rvc" or count != usual_settings(chosen)["epochs"])
+
+        gr.on(
+            [chooser.change, epochs.change], show_epochs, [chooser, epochs], epochs,
+            trigger_mode="always_last", **quiet,
+        )  # fmt: skip
+
+    def add_advanced(self) -> None:
+        cards = ",".join(gpu.device for gpu in list_gpus())
+        with gr.Tabs():
+            with gr.Tab(t("Schedule")):
+                self.add_row("save_every", "keep_saves")
+                self.add_row("learning_rate", "seed")
+            with gr.Tab(t("Hardware")):
+                self.device = gr.Dropdown(
+                    ["auto", *([cards] if "," in cards else []), *list_devices()],
+                    value="auto",
+                    label=t("Devices"),
+                    info=t(
+                        "auto takes the first graphics card. For several, type their numbers: 0,1."
+                    ),
+                    allow_custom_value=True,
+                )
+                self.add_row("batch_size", "mixed_precision")
+            with gr.Tab(t("Voice")):
+                self.add_row("version", "uses_pitch")
+                self.add_row("pitch_method", "encoder")
+                self.add_row("speaker_folders", "clip_seconds")
+            with gr.Tab(t("Starting point")):
+                self.add_path("pretrained_generator")
+                self.add_path("pretrained_discriminator")
+                self.add_row("from_scratch", "network")
+
+    def settings(self, inputs: Inputs, experiment: Experiment) -> TrainingSettings:
+        values = self.values(inputs)
+        for name in _PATHS:
+            typed, recorded = values.get(name, "").strip(), getattr(experiment.settings, name)
+            if recorded and typed == str(recorded):  # which may lie outside the workspace
+                values[name] = recorded
+            else:
+                values[name] = typed_path(typed, experiment.workspace.root) if typed else None
+        return TrainingSettings.of(**values)
+
+    def devices(self, inputs: Inputs) -> str:
+        return ",".join(device_names(inputs[self.device] or "auto"))
+
+    def usual_start(self) -> dict[Any, Any]:
+        usual, names = TrainingSettings(), ("from_scratch", "network", "sample_rate")
+        return {self.controls[name]: getattr(usual, name) for name in names}
+
+    def filled_with(self, settings: TrainingSettings) -> dict[Any, Any]:
+        values = dict(settings) | {name: str(getattr(settings, name) or "") for name in _PATHS}
+        return {control: values[name] for name, control in self.controls.items()}

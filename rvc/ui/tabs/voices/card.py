@@ -1,0 +1,226 @@
+"""One voice in the Voices tab: what it is, how it sounds, and what can be done with it."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from rvc.core.errors import RvcError, SettingsError, explain
+from rvc.core.files import checked_name, safe_name
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.settings.fields import describe
+from rvc.jobs.store import JobStatus
+from rvc.ui.studio import Studio, voice_news
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.markup import paragraph, table, text
+from rvc.voices.info import VoiceInfo
+from rvc.voices.saved_settings import save_settings, saved_settings
+from rvc.workflows.convert.preview import PreviewVoice
+from rvc.workflows.voices import tools
+from rvc.workflows.voices.exporting import ExportVoice
+from rvc_i18n import t
+
+
+class VoiceCard:
+    def __init__(self, studio: Studio) -> None:
+        self._studio = studio
+        with gr.Row():
+            with gr.Column():
+                self._voice = studio.voice_picker(elem_id="voices-voice")
+                with gr.Row():
+                    self._listen = gr.Button(t("Listen"), variant="primary")
+                    self._export = gr.Button(t("Export as a zip"))
+                with gr.Tabs():
+                    self._add_editing()
+                    self._add_merging()
+                    self._add_extracting()
+            with gr.Column():
+                kinds = tools.VoiceTool, tools.InspectVoice, PreviewVoice, ExportVoice
+                self._panel = JobPanel(
+                    studio, *(each.kind for each in kinds), done=_summary, recall_finished=False
+                )
+                self._preview = gr.Audio(
+                    label=t("Preview"),
+                    autoplay=True,
+                    interactive=False,
+                    buttons=[],
+                    visible=False,
+                    elem_id="voices-preview",
+                )
+                self._zip = gr.DownloadButton(t("Download"), visible=False, elem_id="voices-zip")
+                self._details = gr.HTML(elem_id="voices-details")
+                self._forget = gr.Button(t("Forget the saved settings"), size="sm", visible=False)
+                # The voice that the name and notes belong to, which lags behind the list.
+                self._shown = gr.State(None)
+
+    def connect(self, *opened: Any) -> None:
+        """Show the chosen voice whenever one of these events fires."""
+        panel, voice = self._panel, self._voice
+        news = self._studio.settings_changed
+        forgotten = self._forget.click(self._forget_settings, voice, news, show_progress="hidden")
+        panel.start_on(forgotten.then, self._inspect_task, {voice}, only_looks=True)
+        looking = partial(gr.on, [*opened, voice.select], trigger_mode="always_last")
+        panel.start_on(looking, self._inspect_task, {voice}, only_looks=True)
+        panel.start_on(self._listen.click, self._preview_task, {voice})
+        panel.start_on(self._export.click, self._export_task, {voice})
+        edited = {voice, self._name, self._notes, self._shown}
+        panel.start_on(self._save.click, self._edit_task, edited)
+        merged = {voice, self._other, self._merged_name, *self._merging.components}
+        panel.start_on(self._merge.click, self._merge_task, merged)
+        extracted = {self._checkpoint, self._extracted_name}
+        panel.start_on(self._extract.click, self._extract_task, extracted)
+        outputs = [self._details, self._name, self._notes, self._shown, self._forget]
+        outputs += [self._preview, self._zip, self._studio.voices_changed]
+        panel.show(self._draw, outputs, inputs=[self._shown])
+        self._remove.click(self._remove_voice, voice, outputs, show_progress="hidden")
+
+    def _add_editing(self) -> None:
+        with gr.Tab(t("Name and notes")):
+            self._name = gr.Textbox(label=t("Name"), max_lines=1, elem_id="voices-name")
+            self._notes = gr.Textbox(label=t("Notes"), lines=3, elem_id="voices-notes")
+            with gr.Row():
+                self._save = gr.Button(t("Save changes"))
+                self._remove = gr.Button(t("Remove this voice"))
+
+    def _add_merging(self) -> None:
+        with gr.Tab(t("Merge")):
+            hint = t("Blends the voice above with another RVC voice of the same sample rate.")
+            gr.HTML(paragraph(hint))
+            self._other = self._studio.voice_picker(label=t("Second voice"), elem_id="voices-other")
+            self._merging = Form(tools.MergeVoices)
+            self._merging.add("ratio")
+            self._merged_name = gr.Textbox(label=t("Name of the blend"), max_lines=1)
+            self._merge = gr.Button(t("Merge"))
+
+    def _add_extracting(self) -> None:
+        with gr.Tab(t("From a checkpoint")):
+            self._checkpoint = gr.Textbox(
+                label=t("Checkpoint"),
+                info=t("The path of a G_….pth file, which training leaves in logs/."),
+                max_lines=1,
+            )
+            self._extracted_name = gr.Textbox(label=t("Name of the extracted voice"), max_lines=1)
+            self._extract = gr.Button(t("Extract"))
+
+    def _inspect_task(self, values: Inputs) -> tools.InspectVoice:
+        return tools.InspectVoice.of(voice=values[self._voice] or "", device="cpu")
+
+    def _forget_settings(self, chosen: str) -> Any:
+        try:
+            save_settings(chosen or "", {}, self._studio.workspace)
+        except (RvcError, OSError) as error:
+            gr.Warning(text(t(explain(error))))
+        return voice_news()
+
+    def _preview_task(self, values: Inputs) -> PreviewVoice:
+        return PreviewVoice.of_voice(values[self._voice] or "", self._studio.workspace)
+
+    def _export_task(self, values: Inputs) -> ExportVoice:
+        name = values[self._voice] or ""
+        output = self._studio.workspace.output / "voices" / f"{safe_name(name)}.zip"
+        return ExportVoice.of(voice=name, output=output, auto_named=True)
+
+    def _edit_task(self, values: Inputs) -> tools.EditVoice:
+        voice, notes, shown = values[self._voice], values[self._notes], values[self._shown]
+        if not shown or shown["voice"] != voice:
+            raise SettingsError("This voice is not open yet. Choose it in the list again.")
+        changes = {"name": values[self._name], "notes": None if notes == shown["notes"] else notes}
+        return tools.EditVoice.of(voice=voice, device="cpu", **changes)
+
+    def _merge_task(self, values: Inputs) -> tools.MergeVoices:
+        return tools.MergeVoices.of(
+            first=values[self._voice] or "",
+            second=values[self._other] or "",
+            output=_new_name(values[self._merged_name]),
+            device="cpu",
+            **self._merging.values(values),
+        )
+
+    def _extract_task(self, values: Inputs) -> tools.ExtractVoice:
+        if not values[self._checkpoint].strip():
+            raise SettingsError("Give the path of a checkpoint first.")
+        return tools.ExtractVoice.of(
+            checkpoint=self._studio.path(values[self._checkpoint]),
+            output=_new_name(values[self._extracted_name]),
+            device="cpu",
+        )
+
+    def _remove_voice(self, chosen: str) -> dict[Any, Any]:
+        try:
+            path = tools.remove_voice(chosen or "", self._studio.workspace)
+        except (RvcError, OSError) as error:
+            return {self._details: paragraph(t(explain(error)), "error")}
+        said = t("Removed. To undo that, move it back from {path}.", path=path.parent)
+        return self._cleared() | {
+            self._details: paragraph(said, "notice"),
+            self._studio.voices_changed: voice_news(),
+        }
+
+    def _cleared(self) -> dict[Any, Any]:
+        hidden = (self._forget, self._preview, self._zip)
+        blank = {self._details: "", self._name: "", self._notes: "", self._shown: None}
+        return blank | {each: gr.update(visible=False) for each in hidden}
+
+    def _draw(self, status: JobStatus, shown: dict[str, str] | None) -> Any:
+        only_looks = status.kind == tools.InspectVoice.kind
+        if status.state != "done":
+            return self._cleared() if only_looks and status.error else gr.skip()
+        if "info" not in status.result:
+            place = self._preview if status.kind == PreviewVoice.kind else self._zip
+            return {place: gr.update(value=status.result["outputs"][0], visible=True)}
+        info, listed = VoiceInfo(**status.result["info"]), status.result["voice"]
+        try:
+            saved = _worded(saved_settings(info.path, self._studio.workspace))
+        except RvcError as error:
+            saved = t(error.message)
+        found = {"voice": listed, "notes": info.notes}
+        is_same = only_looks and found == shown  # Coming back to the tab keeps what was typed.
+        return self._cleared() | {
+            self._details: _details(info, saved),
+            self._name: gr.skip() if is_same else info.name,
+            self._notes: gr.skip() if is_same else info.notes,
+            self._shown: found,
+            self._forget: gr.update(visible=bool(saved)),
+            self._studio.voices_changed: gr.skip() if only_looks else voice_news(listed),
+        }
+
+
+def _new_name(typed: str) -> str:
+    """Never a path: the tools take a name that ends in .pth for one."""
+    name = checked_name(typed)
+    while Path(name).suffix.lower() == ".pth":
+        name = Path(name).stem
+    return name
+
+
+def _summary(status: JobStatus) -> str:
+    if status.kind == tools.VoiceTool.kind:
+        return t("{name} is saved.", name=status.result["voice"])
+    if status.kind == ExportVoice.kind:
+        return t("Done. Saved as {path}.", path=status.result["outputs"][0])
+    return t("This is {name}.", name=status.settings["voice"])
+
+
+def _worded(saved: dict[str, Any]) -> str:
+    labels = {name: t(describe(ConversionSettings, name).label) for name in saved}
+    return ", ".join(f"{labels[name]}: {value}" for name, value in saved.items())
+
+
+def _details(info: VoiceInfo, saved: str) -> str:
+    pitch = info.pitch_range
+    span = pitch and t("{low} to {high} Hz", low=round(pitch.low_hz), high=round(pitch.high_hz))
+    index = info.index.name if info.index else t("None") if info.version else t("Inside the voice")
+    kind = {"instant": t("Instant"), "light": t("Light")}.get(info.kind, f"RVC {info.version}")
+    rows = [
+        (t("Sample rate"), f"{info.sample_rate} Hz"),
+        (t("Follows pitch"), t("Yes") if info.uses_pitch else t("No")),
+        (t("Pitch range"), span or t("Not recorded")),
+        (t("Speakers"), info.speakers),
+        (t("Encoder"), info.encoder),
+        (t("Index"), index),
+        (t("Saved settings"), saved or t("None yet. Save them in Convert, under Advanced.")),
+        (t("File"), info.path),
+    ]
+    return table([t("Kind"), kind], rows)

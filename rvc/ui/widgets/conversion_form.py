@@ -1,0 +1,156 @@
+"""The conversion controls, as every tab that converts shows them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from rvc.core.devices import list_devices, list_gpus
+from rvc.core.errors import RvcError, UnknownVoiceError, explain
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.ui.studio import Studio, voice_news
+from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.markup import paragraph, text
+from rvc.voices.saved_settings import PITCH_SETTINGS, SAVEABLE, save_settings, saved_settings
+from rvc.workflows.convert.file import ConversionTask
+from rvc_i18n import t
+
+_APPLY_SAVED = Path(__file__).with_name("saved_settings.js").read_text(encoding="utf-8")
+
+
+class ConversionForm:
+    def __init__(self) -> None:
+        self.settings = Form(ConversionSettings)
+        self.task = Form(ConversionTask)
+
+    def add_tabs(
+        self, auto_pitch: str = "auto", audio_format: str = "wav", several_gpus: bool = False
+    ) -> None:
+        """Call inside `gr.Tabs`."""
+        form = self.settings
+        with gr.Tab(t("Pitch")):
+            form.add("auto_pitch", value=auto_pitch)
+            for name in ("semitones", "formant_shift"):
+                if name not in form.controls:
+                    form.add(name)
+            give_way_to_transposition(form, 12 if auto_pitch == "singing" else 0)
+            form.add_row("pitch_method", "filter_radius")
+            form.add("pitch_file")
+            # The saved settings that the controls began from, and their voice. It is remembered
+            # too, so that after a reload they neither undo changes nor pass to another voice.
+            self._origin = gr.Textbox("", visible="hidden", container=False)
+            self._offered = gr.Textbox("", visible="hidden", container=False)
+        with gr.Tab(t("Likeness")):
+            for name in ("index_rate", "neighbours", "protect", "envelope_mix", "seed"):
+                form.add(name)
+        with gr.Tab(t("RVC voices")):
+            form.add_row("speaker", "noise_scale")
+            form.add_row("encoder", "fill_unvoiced")
+            form.add("index_file")
+        with gr.Tab(t("Output")):
+            with gr.Row():
+                self.task.add("format", value=audio_format)
+                form.add("output_rate")
+                form.add("bit_depth")
+            with gr.Row():
+                gpus = [gpu.device for gpu in list_gpus()]
+                together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
+                self.task.add("device", choices=["auto", *together, *list_devices()])
+                form.add("precision")
+
+    def add_saving(self, studio: Studio, voice: gr.Dropdown) -> None:
+        button = gr.Button(t("Save as this voice's settings"), size="sm")
+        said = gr.HTML(elem_id="settings-saved")
+
+        def save(inputs: Inputs) -> list[Any]:
+            values = self.settings.values(inputs)
+            usual = dict(ConversionSettings())
+            usual["auto_pitch"] = "off" if values.get("semitones") else "auto"
+            own = {
+                name: values[name]
+                for name in SAVEABLE
+                if values.get(name, usual[name]) != usual[name]
+            }
+            try:
+                save_settings(inputs[voice] or "", own, studio.workspace)
+            except (RvcError, OSError) as error:
+                return [paragraph(t(explain(error)), "error"), gr.skip()]
+            done = t("{name} now starts with these settings.", name=inputs[voice])
+            return [paragraph(done, "success"), voice_news()]
+
+        button.click(
+            save,
+            {voice, *self.settings.components},
+            [said, studio.settings_changed],
+            show_progress="hidden",
+        )
+        voice.change(None, None, said, js="() => ''")
+
+    def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:
+        """Remember the controls, and load a voice's saved settings when it is chosen."""
+        origin = self._origin
+        studio.remember(place, self.settings.controls | self.task.controls | {"origin": origin})
+        names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
+        controls = {name: self.settings.controls[name] for name in names}
+        follow_saved_settings(studio, place, voice, controls, origin, self._offered)
+
+    @property
+    def components(self) -> set[Any]:
+        return self.settings.components | self.task.components
+
+    def task_values(self, inputs: Inputs) -> dict[str, Any]:
+        """Return the fields of a ConversionTask, except its voice."""
+        settings = ConversionSettings.of(**self.settings.values(inputs))
+        return {"settings": settings, **self.task.values(inputs)}
+
+
+def give_way_to_transposition(form: Form, from_semitones: float = 0) -> None:
+    """As in every door, transposing turns automatic pitch off. It can be turned on again."""
+    automatic, semitones = form.controls["auto_pitch"], form.controls["semitones"]
+    switch = f"""(mode, semitones) => {{
+      const state = (window.rvcTransposed ??= {{}}), was = state[{semitones._id}];
+      const is = Boolean(semitones) && Math.abs(semitones) >= {from_semitones};
+      state[{semitones._id}] = is;
+      if (is && !was && mode === "{automatic.value}") return "off";
+      return !is && was && mode === "off" ? "{automatic.value}" : mode;
+    }}"""
+    semitones.input(None, [automatic, semitones], automatic, js=switch, trigger_mode="multiple")
+
+
+def follow_saved_settings(
+    studio: Studio,
+    place: str,
+    voice: gr.Dropdown,
+    controls: dict[str, Any],
+    origin: gr.Textbox,
+    offered: gr.Textbox,
+) -> None:
+    """Load a voice's saved settings when it is chosen, but never over what is being typed."""
+
+    def offer(chosen: str | None) -> str:
+        try:
+            saved = saved_settings(chosen or "", studio.workspace)
+        except UnknownVoiceError:
+            return ""
+        except RvcError as error:
+            gr.Warning(text(t(error.message)))
+            saved = {}
+        values = ConversionSettings.of(**saved).model_dump(exclude_unset=True)
+        return json.dumps(
+            {"origin": json.dumps([chosen, saved]) if saved else "", "values": values}
+        )
+
+    def connect() -> None:
+        inputs = list(controls.values())
+        facts = json.dumps([place, list(controls), [control.value for control in inputs]])
+        note = f"(...now) => {{ (window.rvcWhenChosen ??= {{}})[{json.dumps(place)}] = now; }}"
+        apply = f"(...given) => ({_APPLY_SAVED})(...{facts})(...given)"
+        for trigger in (voice.change, studio.settings_changed.change, studio.restored):
+            trigger(None, inputs, None, js=note)
+            asked = trigger(
+                offer, voice, offered, show_progress="hidden", trigger_mode="always_last"
+            )
+            asked.then(None, [offered, origin, *inputs], [origin, *inputs], js=apply)
+
+    studio.when_built(connect)

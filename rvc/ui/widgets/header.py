@@ -1,0 +1,36 @@
+"""The top of the page: its name, and the choice of language."""
+
+import gradio as gr
+
+from rvc.ui.widgets.markup import text
+from rvc_i18n import LANGUAGES, current_language, t
+from rvc_i18n.languages import ENGLISH
+
+_SWITCH = """
+document.documentElement.lang = props.language;
+element.addEventListener("change", (event) => location.assign(`/?language=${event.target.value}`));
+"""
+# Gradio opens a dropdown at any key, and so leaves it open behind someone who tabs past.
+_TAB_PAST_LISTS = """
+addEventListener("keydown", (event) => {
+  if (event.key === "Tab" && event.target.role === "combobox") event.stopPropagation();
+}, true);
+"""
+
+
+def add_header() -> None:
+    language = current_language()
+    options = "".join(
+        f'<option value="{code}" lang="{code}"{" selected" * (code == language)}>{name}</option>'
+        for code, name in LANGUAGES.items()
+    )
+    caution = "" if language == ENGLISH else t("Translated by machine")
+    gr.HTML(
+        f"""<header class="rvc-header"><h1>RVC Studio</h1>
+          <p>{text(t("Make a recording sound like another voice."))}</p>
+          <span><small>{text(caution)}</small>
+            <select id="language" aria-label="{text(t("Language"))}">{options}</select></span>
+        </header>""",
+        js_on_load=_SWITCH + _TAB_PAST_LISTS,
+        language=language,
+    )

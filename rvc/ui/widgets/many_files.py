@@ -1,0 +1,56 @@
+"""Choosing many recordings, and showing a result for each."""
+
+from pathlib import Path
+
+import gradio as gr
+
+from rvc.core.errors import SettingsError
+from rvc.jobs.store import JobStatus
+from rvc.ui.studio import Studio
+from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.markup import table
+from rvc_i18n import Message, t
+
+
+class SourcesInput:
+    def __init__(self, studio: Studio, name: str) -> None:
+        self._path = studio.path
+        self.uploads = gr.File(
+            label=t("Recordings, or a zip of them"),
+            file_count="multiple",
+            height=170,
+            elem_id=f"{name}-files",
+        )
+        self.folder = gr.Textbox(
+            label=t("Or a folder of recordings"),
+            info=t("Its path on this computer. Subfolders are included, and kept."),
+            max_lines=1,
+            elem_id=f"{name}-folder",
+        )
+        self.components = {self.folder, self.uploads}
+
+    def paths(self, values: Inputs) -> list[Path]:
+        typed = [self._path(values[self.folder])] if values[self.folder].strip() else []
+        if typed and not typed[0].exists():
+            raise SettingsError("{path} is not a folder. Check the path.", path=typed[0])
+        if not typed and not values[self.uploads]:
+            raise SettingsError("Choose a folder or add some recordings first.")
+        return [*typed, *map(Path, values[self.uploads] or ())]
+
+
+def results_table(status: JobStatus) -> str:
+    words = {
+        "converted": t("Converted"),
+        "separated": t("Separated"),
+        "skipped": t("Skipped"),
+        "failed": t("Failed"),
+    }
+    rows = [
+        (
+            file["name"],
+            words[file["status"]],
+            " ".join(t(Message.from_json(note)) for note in file["notes"]),
+        )
+        for file in status.outcomes
+    ]
+    return table([t("File"), t("Result"), t("Notes")], rows) if rows else ""

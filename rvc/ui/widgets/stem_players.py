@@ -1,0 +1,42 @@
+"""A player, with a download, for each stem that a job wrote."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from rvc_i18n import t
+
+
+class StemPlayers:
+    def __init__(self, name: str) -> None:
+        labels = {
+            "converted": t("New vocal"),
+            "vocals": t("Old vocal") if name == "cover" else t("Vocals"),
+            "instrumental": t("Instrumental"),
+            "backing": t("Backing vocals"),
+            "reverb": t("Reverb"),
+            "echo": t("Echo"),
+            "noise": t("Noise"),
+        }
+        self._players = {
+            stem: gr.Audio(
+                label=label,
+                interactive=False,
+                buttons=["download"],
+                visible=False,
+                elem_id=f"{name}-{stem}",
+            )
+            for stem, label in labels.items()
+        }
+        self.components = list(self._players.values())
+
+    def showing(self, stems: Mapping[str, str]) -> list[Any]:
+        updates = []
+        for stem, player in self._players.items():
+            exists = stem in stems and Path(stems[stem]).is_file()
+            # A copy, because the user's own folders are never opened to the browser.
+            copy = player.move_resource_to_block_cache(stems[stem]) if exists else None
+            updates.append(gr.update(value=copy, visible=exists))
+        return updates

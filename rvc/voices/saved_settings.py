@@ -1,0 +1,99 @@
+"""The conversion settings that a user has saved for a voice: NAME.settings.json, beside it."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rvc.core.confinement import allowed_beside
+from rvc.core.errors import SettingsError
+from rvc.core.events import Report, notice, silent
+from rvc.core.files import StrPath, read_text, write_text
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.workspace import Workspace
+from rvc.models.checkpoints import check_not_newer
+from rvc.voices.library import borrowed_from, find_voice
+
+FORMAT_VERSION = 1
+SUFFIX = ".settings.json"
+# The others name files, which belong to one recording or one computer.
+SAVEABLE = tuple(name for name in ConversionSettings.model_fields if not name.endswith("_file"))
+# A song has a key of its own, whatever suits the voice in speech.
+PITCH_SETTINGS = ("semitones", "auto_pitch")
+
+
+def settings_path(voice: Path, workspace: Workspace) -> Path:
+    folder = voice.parent
+    if home := borrowed_from(voice, workspace):
+        folder = workspace.weights / folder.resolve().relative_to(home)
+    return allowed_beside(folder / f"{voice.stem}{SUFFIX}", voice)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        return {}
+    try:
+        contents = json.loads(read_text(path))
+        check_not_newer(path, int(contents["format_version"]), FORMAT_VERSION)
+        return _checked(contents["settings"])
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        SettingsError,
+    ) as error:
+        raise SettingsError(
+            "The saved settings in {path} cannot be read ({cause}). Correct or delete that file.",
+            path=path,
+            cause=getattr(error, "message", str(error)),
+        ) from None
+
+
+def write_settings(path: Path, values: Mapping[str, Any]) -> None:
+    """No values leave no file."""
+    if checked := _checked(values):
+        contents = {"format_version": FORMAT_VERSION, "settings": checked}
+        write_text(path, json.dumps(contents, indent=2) + "\n")
+    else:
+        path.unlink(missing_ok=True)
+
+
+def saved_settings(voice: StrPath, workspace: Workspace) -> dict[str, Any]:
+    return read_settings(settings_path(find_voice(voice, workspace), workspace))
+
+
+def save_settings(voice: StrPath, values: Mapping[str, Any], workspace: Workspace) -> None:
+    write_settings(settings_path(find_voice(voice, workspace), workspace), values)
+
+
+def with_saved(
+    voice: StrPath,
+    given: Mapping[str, Any],
+    workspace: Workspace,
+    report: Report = silent,
+    is_song: bool = False,
+) -> dict[str, Any]:
+    saved = saved_settings(voice, workspace)
+    if is_song:
+        saved = {name: value for name, value in saved.items() if name not in PITCH_SETTINGS}
+    return fill_in(given, saved, report)
+
+
+def fill_in(given: Mapping[str, Any], saved: Mapping[str, Any], report: Report) -> dict[str, Any]:
+    """Take what the user has not given now from what they saved, and say so."""
+    if used := {name: value for name, value in saved.items() if name not in given}:
+        report(notice("The voice's saved settings apply: {settings}.", settings=spelled(used)))
+    return {**used, **given}
+
+
+def spelled(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _checked(values: Mapping[str, Any]) -> dict[str, Any]:
+    settings = ConversionSettings.of(**values)
+    for name in values.keys() - SAVEABLE:
+        raise SettingsError("{name} cannot be saved with a voice.", name=name)
+    return {name: getattr(settings, name) for name in SAVEABLE if name in values}

@@ -1,1 +1,0 @@
-"""Exchanging voices with the rest of the RVC world: search, import and export."""

@@ -1,0 +1,1 @@
+"""Converting recordings to files."""

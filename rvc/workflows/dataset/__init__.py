@@ -1,0 +1,1 @@
+"""Getting recordings ready for training."""

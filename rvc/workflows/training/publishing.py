@@ -1,0 +1,117 @@
+"""Putting a save in weights/, where it replaces only the experiment's own earlier voice."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from rvc.core.errors import VoiceError
+from rvc.core.events import Report, notice
+from rvc.core.files import atomic_path, checked_name, copy_file, digest, numbered_names
+from rvc.core.workspace import Workspace
+from rvc.models.checkpoints import load_checkpoint, safetensors_metadata
+from rvc.voices.library import removed_path, voices_called
+from rvc.workflows.voices.tools import edit_voice
+from rvc_train.experiment.folder import Experiment
+from rvc_train.experiment.records import Record
+from rvc_train.experiment.saves import Save, list_saves
+
+_RECEIPT_NAME = "published.json"
+
+
+class PublishedDigests(Record):
+    """The saves that the experiment put in weights/, by their file names there."""
+
+    digests: dict[str, str] = Field(default_factory=dict)  # of the files
+    weights: dict[str, str] = Field(default_factory=dict)  # of their tensors, which notes leave
+
+
+def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Path:
+    """Copy a save and the index. The voice keeps the notes and settings that its user gave it."""
+    receipt = PublishedDigests.read(experiment.folder / _RECEIPT_NAME) or PublishedDigests()
+    target = _free_or_ours(experiment, checked_name(name), receipt)
+    notes = None
+    if target.exists():
+        published = receipt.digests[target.name]
+        notes = _notes_of(target) if digest(target) != published else None
+        # A save of the same recordings can simply be taken again.
+        kin = (each for each in list_saves(experiment)[::-1] if each.generation == save.generation)
+        if not any(digest(each.files.voice) == published for each in kin):
+            _keep_copy(target, experiment.workspace, report)
+    with atomic_path(target) as partial:
+        copy_file(save.files.voice, partial)
+        if notes is not None:
+            edit_voice(partial, notes=notes, workspace=experiment.workspace)
+        if experiment.index_path:
+            copy_file(experiment.index_path, target.with_suffix(".index"))
+    receipt.digests[target.name] = digest(save.files.voice)
+    receipt.weights[target.name] = _weights_digest(target)
+    receipt.write(experiment.folder / _RECEIPT_NAME)
+    if target.stem != name.strip():
+        report(
+            notice(
+                "Another voice is called {name}, so this one is {other}.",
+                name=name,
+                other=target.stem,
+            )
+        )
+    return target
+
+
+def _free_or_ours(experiment: Experiment, name: str, receipt: PublishedDigests) -> Path:
+    for stem in numbered_names(name):
+        target = experiment.workspace.weights / f"{stem}{experiment.kind.voice_suffix}"
+        taken = voices_called(stem, experiment.workspace)
+        if taken == [target] and _is_ours(target, experiment, receipt):
+            break
+        is_index_free = target.name in receipt.digests or not target.with_suffix(".index").exists()
+        if not taken and is_index_free:
+            break
+    return target
+
+
+def _is_ours(voice: Path, experiment: Experiment, receipt: PublishedDigests) -> bool:
+    published = receipt.digests.get(voice.name)
+    if published in (None, digest(voice)):
+        return published is not None
+    with suppress(VoiceError):
+        if voice.name in receipt.weights:
+            return _weights_digest(voice) == receipt.weights[voice.name]
+        # An older receipt knows only the file, which is still among the saves.
+        saves = (save.files.voice for save in list_saves(experiment))
+        return any(
+            _weights_digest(path) == _weights_digest(voice)
+            for path in saves
+            if digest(path) == published
+        )
+    return False
+
+
+def _keep_copy(voice: Path, workspace: Workspace, report: Report) -> None:
+    kept = removed_path(voice, workspace)
+    for path in filter(Path.is_file, [voice, voice.with_suffix(".index")]):
+        copy_file(path, kept.with_suffix(path.suffix))
+    report(
+        notice(
+            "The earlier {name} is kept as {path}. Import that file to bring it back.",
+            name=voice.stem,
+            path=kept,
+        )
+    )
+
+
+def _weights_digest(voice: Path) -> str:
+    import torch
+
+    contents, hashed = load_checkpoint(voice), hashlib.sha256()
+    weights = contents.get("weight")
+    for _, tensor in sorted((weights if isinstance(weights, dict) else contents).items()):
+        if isinstance(tensor, torch.Tensor):
+            hashed.update(tensor.detach().float().numpy().tobytes())
+    return hashed.hexdigest()[:32]
+
+
+def _notes_of(voice: Path) -> str:
+    metadata = safetensors_metadata(voice)
+    return str(metadata.get("notes", "") if metadata else load_checkpoint(voice).get("info", ""))

@@ -1,0 +1,1 @@
+"""Making, changing, importing and exporting voices."""

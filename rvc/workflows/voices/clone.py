@@ -1,0 +1,40 @@
+"""Making an instant voice from speech, as a task."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from rvc.core.events import Progress, Report
+from rvc.core.task import Task
+from rvc.core.workspace import Workspace
+
+
+class CloneVoice(Task):
+    kind: ClassVar[str] = "clone"
+    lane: ClassVar[str] = "convert"
+    warm: ClassVar[bool] = True
+
+    name: str
+    recordings: tuple[Path, ...]
+    encoder: str = Field(
+        default="wav2vec2", title="Encoder", description="wav2vec2, or contentvec."
+    )
+    overwrite: bool = Field(
+        default=False, title="Overwrite", description="Replace an instant voice of the same name."
+    )
+
+    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+        report(Progress("Reading the recording"))
+        from rvc_infer.kinds.instant.clone import clone_voice
+
+        path = clone_voice(
+            self.name,
+            self.recordings,
+            encoder=self.encoder,
+            workspace=workspace,
+            device=self.device,
+            overwrite=self.overwrite,
+            report=report,
+        )
+        return {"outputs": [str(path)], "voice": path.stem}

@@ -1,0 +1,1 @@
+"""The folder logs/NAME/ and what it holds."""

@@ -1,0 +1,38 @@
+"""Which kind of voice an experiment trains when nobody has said."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rvc.core.devices import list_gpus
+from rvc_i18n import Message, message
+from rvc_train.settings import KindName, device_names
+
+_RVC_ONLY = (
+    "version", "encoder", "speaker_folders", "from_scratch", "pretrained_generator",
+    "pretrained_discriminator",
+)  # fmt: skip
+
+
+def suited_kind(device: str = "auto") -> KindName:
+    first = device_names(device)[0]
+    return "rvc" if first.startswith("cuda") or (first == "auto" and list_gpus()) else "light"
+
+
+def implies_rvc(changes: Mapping[str, Any]) -> bool:
+    return any(changes.get(name) for name in _RVC_ONLY) or changes.get("uses_pitch") is False
+
+
+def reason_for(kind: str, device: str, name: str) -> Message:
+    if kind == "light":
+        return message(
+            "{name} will be a light voice, which trains without an NVIDIA card. For an RVC voice, "
+            "choose the kind rvc.",
+            name=name,
+        )
+    if suited_kind(device) == "rvc":
+        return message("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
+    return message(
+        "{name} will be an RVC voice, which takes days without an NVIDIA card. The kind light "
+        "takes minutes.",
+        name=name,
+    )

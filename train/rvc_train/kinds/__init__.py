@@ -1,0 +1,1 @@
+"""What each kind of voice trains. None imports another."""

@@ -1,0 +1,76 @@
+"""One pass from a batch to its losses, with the noise that keeps the network from memorising."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from rvc_infer.kinds.light.network import Network, Prosody
+from rvc_infer.kinds.light.vocoder import Vocoder
+from rvc_train.kinds.light.examples import Batch
+from rvc_train.kinds.light.losses import SpectralLoss, envelope_loss
+
+_CLIPS_PER_RENDERED = 3
+_CONTENT_DROPOUT = 0.15
+_CONTENT_OFFSET = 0.3
+_CONTENT_NOISE = 0.2
+_MEL_COLOUR = 0.3
+_MEL_DROPOUT = 0.15
+_UNIT_NOISE = 0.1
+_VOICING_DROPOUT = 0.1
+_VOICING_GAP_FRAMES = 6
+_LEVEL_JITTER = 0.4  # in natural-log power, where 1 is 4.3 dB
+_QUIET_SHARE = 0.2
+_QUIETEST = 5
+
+
+class Objective(nn.Module):
+    """It draws from torch's own generator, which the caller seeds."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+        self.vocoder = Vocoder(network.shape.sample_rate)
+        self.spectral = SpectralLoss(network.shape.sample_rate)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        level = batch.mel[:, :1, :1]
+        # A quiet phrase must come out as quiet speech, and not be taken for background.
+        quieter = _QUIETEST * torch.rand_like(level) * (torch.rand_like(level) < _QUIET_SHARE)
+        mel = batch.mel - quieter + _LEVEL_JITTER * torch.randn_like(level)
+        units = self.network.listen(self._hear(batch.content, mel))
+        prosody = Prosody(batch.f0_hz, _with_gaps(batch.voiced), mel.logsumexp(-1))
+        envelope, breath = self.network.speak(
+            units + _UNIT_NOISE * torch.randn_like(units), prosody
+        )
+        envelope = envelope + quieter
+        # Rendering costs as much as the network does, so only some of the batch is rendered.
+        some = slice(None, None, _CLIPS_PER_RENDERED)
+        noise = torch.randn_like(F.pad(batch.audio[some], (0, self.vocoder.hop)))
+        # A spectral loss would make every hiss a buzz, whose level it can predict exactly.
+        rendered = self.vocoder(batch.f0_hz[some], envelope[some], breath[some].detach(), noise)
+        return {
+            "loss/spectrum": self.spectral(rendered, batch.audio[some]),
+            "loss/envelope": envelope_loss(envelope, batch.envelope),
+            "loss/breath": F.binary_cross_entropy_with_logits(breath, batch.breath.clamp(0, 1)),
+        }
+
+    def _hear(self, content: Tensor, mel: Tensor) -> Tensor:
+        content, mel = self.network.standardise(content, mel)
+        channels = content[:, :1]
+        content = torch.addcmul(
+            _CONTENT_OFFSET * torch.randn_like(channels),
+            content,
+            F.dropout(torch.ones_like(channels), _CONTENT_DROPOUT),
+        )
+        colour = torch.randn_like(mel[:, :1]).cumsum(-1) * _MEL_COLOUR / 3
+        mel = mel + colour - colour.mean(-1, keepdim=True)
+        mel = mel * (torch.rand_like(mel[:, :1, :1]) > _MEL_DROPOUT)
+        heard = self.network.hear(content, mel)
+        return heard + _CONTENT_NOISE * torch.randn_like(heard)
+
+
+def _with_gaps(voiced: Tensor) -> Tensor:
+    """Trackers lose a creaky or noisy voice for moments, and the network must carry on."""
+    chance = torch.rand_like(voiced[:, ::_VOICING_GAP_FRAMES], dtype=torch.float32)
+    kept = (chance > _VOICING_DROPOUT).repeat_interleave(_VOICING_GAP_FRAMES, dim=1)
+    return voiced & kept[:, : voiced.shape[1]]

@@ -1,0 +1,1 @@
+"""The training loop that every kind of voice shares."""
