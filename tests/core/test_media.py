@@ -45,7 +45,7 @@ def beep_seconds(path):
     return np.argmax(np.abs(read_mono(path, 8000)) > 0.1) / 8000
 
 
-@pytest.mark.parametrize("spare", ["hiss", "hum", "offset", "crosstalk"])
+@pytest.mark.parametrize("spare", ["hiss", "hum", "offset", "crosstalk", "pop"])
 def test_a_spare_channel_costs_no_level(spare):
     talk = speech(seconds=2)
     others = {
@@ -53,9 +53,17 @@ def test_a_spare_channel_costs_no_level(spare):
         "hum": tone(50, 2) / 30,
         "offset": np.full(len(talk), 0.2),
         "crosstalk": talk / 30,
+        "pop": np.pad(tone(900, 0.02) * 3, (8000, len(talk) - 8320)),
     }
     mono = recording_from_samples(np.c_[others[spare], talk], 16_000, 16_000).audio.read()
     assert level_db(mono) == pytest.approx(level_db(talk), abs=0.5)
+
+
+def test_a_recorders_third_input_is_not_taken_for_a_subwoofers_channel(tmp_path):
+    talk = speech(seconds=1)
+    path = write_wav(tmp_path / "inputs.wav", np.c_[0 * talk, 0 * talk, talk])
+    stereo = read_recording(path, stereo=True).audio.read()
+    assert stereo.shape[1] == 2 and level_db(stereo) == pytest.approx(level_db(talk), abs=0.1)
 
 
 def test_a_quiet_second_speaker_is_kept():
@@ -178,6 +186,7 @@ def test_a_video_keeps_its_sound_in_step_with_its_picture(late, name, codecs, ma
     recording = read_recording(video)
     check_output(tmp_path / "out.mkv", None, recording.media)
     write_audio(tmp_path / "out.mkv", recording.audio, like=recording.media)
+    assert probe(tmp_path / "out.mkv").is_lossless == ("mp2" not in codecs)
     wanted = 2 + {"sound": 0.4, "picture": -0.4, "": 0}[late]
     assert beep_after_first_picture(tmp_path / "out.mkv") == pytest.approx(wanted, abs=0.05)
     with pytest.raises(AudioError, match=f"picture of {name} cannot be copied"):

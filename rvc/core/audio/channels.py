@@ -5,6 +5,7 @@ import numpy as np
 from rvc.core.audio.spool import Spool
 
 _WINDOW_SECONDS = 0.05
+_POP_WINDOWS = 3  # So short a sound does not make a channel count as loud.
 _OPPOSITE_CORRELATION = -0.5
 # Shares of the loudest channel's power, each in its own loudest moment.
 _AS_LOUD, _AUDIBLE, _FAINTEST = 1e-1, 1e-2, 1e-5
@@ -35,7 +36,9 @@ def _weights(audio: Spool) -> np.ndarray:
         powers.append(np.square(centred).mean(axis=1))
         flat = centred.reshape(-1, audio.channels)
         products += flat.T @ flat
-    usual, peak = np.percentile(np.concatenate(powers), [20, 100], axis=0)
+    ranked = np.sort(np.concatenate(powers), axis=0)
+    usual, peak = ranked[len(ranked) // 5], ranked[-min(_POP_WINDOWS + 1, len(ranked))]
+    peak = peak if peak.any() else ranked[-1]
     varies = (peak >= _RISES_AND_FALLS * usual) & (peak >= _FAINTEST * peak.max())
     used = varies | (peak >= _AUDIBLE * peak.max())
     energy = np.diag(products)

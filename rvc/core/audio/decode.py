@@ -39,7 +39,7 @@ def read_recording(
 ) -> Recording:
     """Decode a file to mono or stereo, at `rate` or else its own."""
     info = probe(path)
-    channels = 2 if stereo and info.channels > 2 else info.channels
+    channels = 2 if stereo and info.channels > 2 and info.has_layout else info.channels
     rate, timeline = rate or info.rate, Timeline(info)
     room_seconds = shutil.disk_usage(tempfile.gettempdir()).free / (4 * rate * channels)
     try:
@@ -120,6 +120,6 @@ def _gather(
         raise AudioError("{name} holds no sound at all. Record or save it again.", name=name)
     if not stereo:
         audio = to_mono(audio)
-    elif channels == 1:
-        audio = to_stereo(audio)
+    elif channels != 2:
+        audio = to_stereo(to_mono(audio))
     return Recording(audio, source_length / source_rate, source_rate)

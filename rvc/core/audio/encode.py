@@ -175,6 +175,8 @@ def _with_picture(
     source = ffmpeg.input(file_url(like.path), fflags="+genpts", **INPUT_OPTIONS)
     subtitles = [source["s?"]] if partial.suffix.lower() == like.path.suffix.lower() else []
     codec = "libopus" if partial.suffix.lower() == ".webm" else "aac"
+    if like.is_lossless and partial.suffix.lower() in (".mov", ".mkv"):
+        codec = f"pcm_{_PCM[like.depth]}"
     copying = {"vcodec": "copy", "scodec": "copy", "acodec": codec, "audio_bitrate": "256k"}
     film = ffmpeg.output(*streams, source["V"], *subtitles, file_url(partial), **options | copying)
     # In MPEG streams ffmpeg starts the clock at the first track in use, so the old sound is used.

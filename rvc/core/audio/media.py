@@ -42,6 +42,8 @@ class MediaInfo:
     container: str
     rate: int
     channels: int
+    has_layout: bool  # It says which speaker each channel is for.
+    is_lossless: bool
     depth: Depth  # 16 for a compressed file, which has none
     sound_tracks: int
     track: int  # the one of them that a player plays, from 0
@@ -76,6 +78,8 @@ def probe(path: Path) -> MediaInfo:
             container=media.format.name.partition(",")[0],
             rate=sound.codec_context.sample_rate,
             channels=sound.codec_context.channels,
+            has_layout=not sound.codec_context.layout.name.endswith("channels"),
+            is_lossless=sound.codec_context.name.startswith(_LOSSLESS),
             depth=_depth(sound.codec_context),
             sound_tracks=len(tracks),
             track=tracks.index(sound),
