@@ -30,8 +30,7 @@ if TYPE_CHECKING:
     from rvc.workflows.voices.tools import edit_voice, extract_voice, merge_voices
     from rvc_infer.engine.streaming import Stream
     from rvc_infer.kinds.instant.clone import clone_voice
-    from rvc_infer.loading import load_voice
-    from rvc_infer.voice import Result, Voice
+    from rvc_infer.voice import Result, Voice, load_voice
     from rvc_train.settings import TrainingSettings
 
 _HOMES = {
@@ -52,7 +51,7 @@ _HOMES = {
     "export_voice": "rvc.workflows.voices.exporting",
     "extract_voice": "rvc.workflows.voices.tools",
     "import_voice": "rvc.workflows.voices.importing",
-    "load_voice": "rvc_infer.loading",
+    "load_voice": "rvc_infer.voice",
     "make_cover": "rvc.workflows.cover.task",
     "merge_voices": "rvc.workflows.voices.tools",
     "search_voices": "rvc.workflows.voices.hub_voices",

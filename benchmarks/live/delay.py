@@ -41,7 +41,7 @@ def main() -> None:
     cycles = [cycle(said) for said in resample(speech(64), 16_000, RATE_HZ).reshape(8, -1)]
     settings = {"auto_pitch": "speech", "block_ms": options.block_ms}
     session = Session(
-        options.voice, settings, (RATE_HZ, RATE_HZ), Runtime.shared(), Console(False).report
+        options.voice, settings, (RATE_HZ, RATE_HZ), Runtime.of(), Console(False).report
     )
     playout, delays_ms, megabytes, loads = Playout(RATE_HZ), [], [], []
 

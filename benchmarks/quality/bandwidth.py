@@ -16,7 +16,7 @@ from scipy import signal
 from benchmarks.quality.light import SONG
 from rvc.core.workspace import SharingModels, Workspace
 from rvc.workflows.training.experiment import Training
-from rvc_infer.loading import load_voice
+from rvc_infer.voice import load_voice
 
 EDGES_HZ = (0, 4000, 8000, 12_000, 16_000, 20_000)
 LEARNT_SHARE = 0.75

@@ -23,10 +23,9 @@ from rvc.core.audio.spool import Samples
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import SharingModels, Workspace
 from rvc_infer.kinds.instant.clone import clone_voice
-from rvc_infer.loading import load_voice
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.runtime import Runtime
-from rvc_infer.voice import Voice
+from rvc_infer.voice import Voice, load_voice
 
 HELD_OUT_AFTER_SECONDS = 50
 
@@ -128,7 +127,7 @@ def main() -> None:
     results: dict[str, list[Score]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         workspace = SharingModels(Path(scratch), home)
-        runtime = Runtime.shared(workspace)
+        runtime = Runtime.of(workspace)
         print(
             f"{len(trials)} clips, {len({(each.source, each.target) for each in trials})} pairs; "
             f"{arguments.encoder}, {load_tracker(runtime, settings.pitch_method).method}, "

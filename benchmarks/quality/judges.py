@@ -12,7 +12,7 @@ import onnxruntime
 import torch
 
 from rvc.core.audio.spool import Samples
-from rvc.core.files import write_text
+from rvc.core.text import write_text
 
 RATE_HZ = 16_000
 

@@ -24,8 +24,7 @@ from rvc.core.audio.decode import read_mono
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import Workspace
 from rvc_infer.kinds.instant.clone import clone_voice
-from rvc_infer.loading import load_voice
-from rvc_infer.voice import Voice
+from rvc_infer.voice import Voice, load_voice
 
 SONG = LIBRISPEECH.parents[1] / "singing/vocadito_1.flac"
 DATASET_MINUTES = 10

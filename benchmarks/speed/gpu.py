@@ -17,9 +17,9 @@ from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.chunking import Chunking
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
-from rvc_infer.loading import load_voice
 from rvc_infer.pitch.rmvpe import RmvpeTracker
 from rvc_infer.pitch.track import coarse_pitch
+from rvc_infer.voice import load_voice
 
 
 class Eager:

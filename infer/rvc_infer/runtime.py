@@ -1,21 +1,23 @@
-"""One device, and the base models that are loaded on it."""
+"""Where a voice runs: a workspace and a device. Base models are loaded once, by their files."""
 
 from __future__ import annotations
 
 import sys
 import threading
 from collections.abc import Callable, Hashable
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import torch
+from cachetools import LRUCache
 
 from rvc.core.confinement import allowed_throughout, is_allowed
 from rvc.core.devices import torch_device
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report, silent
-from rvc.core.files import StrPath, stamp
+from rvc.core.files import stamp
+from rvc.core.paths import StrPath
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings.conversion import Precision
 from rvc.core.workspace import Workspace
@@ -25,55 +27,51 @@ from rvc_infer.encoders.hubert import ContentEncoder
 
 T = TypeVar("T")
 
-# For the whole process: transformers fails when two threads import its models at once.
-_loading = threading.RLock()
+_MODELS_KEPT = 16
+_loaded: LRUCache[Hashable, tuple[object, object]] = LRUCache(_MODELS_KEPT)
+_loading = threading.RLock()  # transformers also fails when two threads import its models at once
 
 
+@dataclass(frozen=True)
 class Runtime:
-    def __init__(
-        self,
-        workspace: Workspace,
-        device: torch.device,
-        directml: bool = False,
-        compact: bool = True,
-    ) -> None:
-        self._compact = compact and device.type == "cpu"
-        self.workspace = workspace
-        self.device = device
-        self.onnx_device = "auto" if directml else str(device)
-        self._loaded: dict[Hashable, tuple[object, Any]] = {}
+    workspace: Workspace
+    device: torch.device
+    directml: bool = False
+    compact: bool = True  # On a CPU, large weights stay in float16 until they are used.
 
-    @staticmethod
-    def shared(workspace: StrPath | Workspace | None = None, device: str = "auto") -> Runtime:
-        """Return the process's runtime, so that all voices share their base models."""
+    @classmethod
+    def of(cls, workspace: StrPath | Workspace | None = None, device: str = "auto") -> Runtime:
         # DirectML serves onnxruntime only, so on Windows "auto" is more than torch's choice.
         directml = device == "auto" and sys.platform == "win32"
-        return _shared(Workspace.locate(workspace), torch_device(device), directml)
+        return cls(Workspace.locate(workspace), torch_device(device), directml)
+
+    @property
+    def onnx_device(self) -> str:
+        return "auto" if self.directml else str(self.device)
+
+    @property
+    def uncompacted(self) -> Runtime:
+        """For short blocks, where widening the weights would take longer than the work."""
+        return replace(self, compact=False)
 
     def dtype(self, precision: Precision) -> torch.dtype:
         half = precision == "auto" and self.device.type == "cuda" and _is_good_at_half(self.device)
         return torch.float16 if half else torch.float32
 
     def save_memory(self, network: torch.nn.Module) -> None:
-        if self._compact:
+        if self.compact and self.device.type == "cpu":
             store_compactly(network)
         release_freed_memory()
 
-    def remember(
-        self, key: Hashable, load: Callable[[], T], file: Callable[[], Path | None] | None = None
-    ) -> T:
-        """Load once, and again whenever the `file` that it comes from has changed."""
-
-        def version() -> object:
-            path = file and file()
-            return path and stamp(path)
-
+    def remember(self, key: Hashable, load: Callable[[], T], file: Path | None = None) -> T:
+        """Load once for this device, and again whenever the `file` behind it has changed."""
+        file = file.resolve() if file else None
+        key, version = (key, file, self.device, self.compact and bool(file)), file and stamp(file)
         with _loading:
-            if key not in self._loaded or self._loaded[key][0] != version():
-                self._loaded.pop(key, None)
-                loaded = load()
-                self._loaded[key] = version(), loaded
-            return cast(T, self._loaded[key][1])
+            if key not in _loaded or _loaded[key][0] != version:
+                _loaded.pop(key, None)
+                _loaded[key] = version, load()
+            return cast(T, _loaded[key][1])
 
     def encoder(
         self, name: str, depth: int, precision: Precision = "auto", report: Report = silent
@@ -87,7 +85,7 @@ class Runtime:
             self.save_memory(encoder.model.encoder)
             return encoder
 
-        return self.remember(("encoder", name, depth, self.dtype(precision)), load, lambda: path)
+        return self.remember(("encoder", depth, self.dtype(precision)), load, path)
 
     def _encoder_path(self, name: str, report: Report) -> Path:
         if name in ENCODERS:
@@ -99,11 +97,6 @@ class Runtime:
             name=name,
             choices=", ".join(ENCODERS),
         )
-
-
-@cache
-def _shared(workspace: Workspace, device: torch.device, directml: bool) -> Runtime:
-    return Runtime(workspace, device, directml)
 
 
 def _is_good_at_half(device: torch.device) -> bool:

@@ -1,54 +1,58 @@
-"""The library's two objects: a voice, and the result of converting with it."""
+"""The only way in: a voice of any kind, and the result of converting with it."""
 
 from __future__ import annotations
 
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
+from cachetools import LRUCache
 
 from rvc.core.audio.decode import Recording, read_recording, recording_from_samples
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
-from rvc.core.audio.media import Depth, MediaInfo
-from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import AudioError
-from rvc.core.events import Event, Notice, Progress, Report, silent
-from rvc.core.files import StrPath, expand_home
+from rvc.core.audio.spool import Samples
+from rvc.core.errors import AudioError, SettingsError
+from rvc.core.events import Event, Notice, Progress, Report, notice, silent
+from rvc.core.files import stamp
 from rvc.core.outputs import refuse_overwriting
+from rvc.core.paths import StrPath, expand_home
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc.core.settings.live import LiveSettings
 from rvc.core.workspace import Workspace
 from rvc.voices.info import VoiceInfo
-from rvc.voices.saved_settings import fill_in, read_settings, settings_path, write_settings
-from rvc_infer.engine.offline import Pipeline, Pitch
+from rvc.voices.kinds import kind_of
+from rvc.voices.library import find_voice
+from rvc.voices.saved_settings import save_settings, saved_settings, with_saved
+from rvc_infer.engine.chunking import Chunking
+from rvc_infer.engine.offline import Conversion, Converter
 from rvc_infer.engine.rendering import Renderer
-from rvc_infer.frames import CONTENT_RATE_HZ
 from rvc_infer.runtime import Runtime
 
 if TYPE_CHECKING:
     from rvc_infer.engine.streaming import Stream
+
+_Settings = TypeVar("_Settings", bound=ConversionSettings)
+
+_in_use: WeakValueDictionary[object, Voice] = WeakValueDictionary()
+_latest: LRUCache[object, Voice] = LRUCache(2)
 
 
 class Result:
     """Converted audio. A long one stays on disk until `samples` is read."""
 
     def __init__(
-        self,
-        audio: Spool,
-        pitch: Pitch,
-        notices: list[str],
-        source: MediaInfo | None,
-        depth: Depth | None,
-        timings: dict[str, float],
+        self, conversion: Conversion, source: Recording, converter: Converter, notices: list[str]
     ) -> None:
-        self._audio = audio
-        self._pitch = pitch
-        self._source, self._depth = source, depth
-        self.sample_rate = audio.rate
-        self.seconds = audio.seconds
-        self.semitones = pitch.semitones
-        self.notices = notices
-        self.timings = timings
+        self._audio, self._media = conversion.audio, source.media
+        self._depth = converter.settings.depth
+        self.sample_rate, self.seconds = conversion.audio.rate, conversion.audio.seconds
+        self.semitones, self.notices, self.timings = (
+            conversion.semitones,
+            notices,
+            converter.timings,
+        )
 
     @property
     def samples(self) -> Samples:
@@ -58,17 +62,17 @@ class Result:
     def save(self, path: StrPath, format: AudioFormat | None = None) -> Path:
         """Write a file, tagged as converted, in the format that its ending names."""
         target = expand_home(path)
-        refuse_overwriting(target, self._source.path if self._source else None)
-        write_audio(target, self._audio, format, CONVERTED_TAG, self._source, self._depth)
+        refuse_overwriting(target, self._media.path if self._media else None)
+        write_audio(target, self._audio, format, CONVERTED_TAG, self._media, self._depth)
         return target
 
 
 class Voice:
     """A loaded voice of any kind. Get one from `load_voice`."""
 
-    def __init__(self, renderer: Renderer, runtime: Runtime) -> None:
-        self._renderer = renderer
-        self._runtime = runtime
+    def __init__(self, path: Path, runtime: Runtime) -> None:
+        self._kind, self._runtime = kind_of(path), runtime
+        self._renderer: Renderer = import_module(self._kind.renderer).load_renderer(path, runtime)
 
     @property
     def info(self) -> VoiceInfo:
@@ -84,11 +88,11 @@ class Voice:
 
     @property
     def saved_settings(self) -> dict[str, Any]:
-        return read_settings(settings_path(self.info.path, self._runtime.workspace))
+        return saved_settings(self.info.path, self.workspace)
 
     def save_settings(self, **settings: Any) -> None:
         """Replace the settings that this voice starts from. With none given, forget them."""
-        write_settings(settings_path(self.info.path, self._runtime.workspace), settings)
+        save_settings(self.info.path, settings, self.workspace)
 
     def __repr__(self) -> str:
         return f"<{self.info.kind} voice {self.info.name!r}, {self.info.sample_rate} Hz>"
@@ -113,14 +117,33 @@ class Voice:
                 notices.append(str(event))
             report(event)
 
-        if settings is None:
-            changes = fill_in(changes, self.saved_settings, listen)
         chosen = (settings or ConversionSettings()).changed(**changes)
+        if settings is None:
+            chosen = with_saved(chosen, self.saved_settings, listen)
         report(Progress("Reading the recording"))
-        recording = _read(source, listen)
-        pipeline = Pipeline(self._renderer, self._runtime, chosen, listen)
-        audio, pitch = pipeline.run(recording, listen)
-        return Result(audio, pitch, notices, recording.media, chosen.depth, pipeline.timings)
+        recording, converter = _read(source, listen), self.converter(chosen, listen)
+        return Result(converter.convert(recording, listen), recording, converter, notices)
+
+    def converter(
+        self,
+        settings: ConversionSettings,
+        report: Report = silent,
+        chunking: Chunking = Chunking(),  # noqa: B008 - frozen
+    ) -> Converter:
+        """Load what these very settings need, for any number of recordings."""
+        info, settings = self.info, self._suited(settings, report)
+        if not info.uses_pitch and (settings.semitones or settings.pitch_file):
+            report(notice("{name} has no pitch input, so it ignores pitch.", name=info.name))
+        elif info.uses_pitch and settings.auto_pitch != "off" and info.pitch_range is None:
+            report(
+                notice(
+                    "{name} does not record its pitch range, so automatic pitch does nothing. If "
+                    "it sounds too low or too high, transpose by 12 or -12 (in the app, under "
+                    "Advanced).",
+                    name=info.name,
+                )
+            )
+        return Converter(self._renderer, self._runtime, settings, report, chunking)
 
     def stream(
         self,
@@ -130,24 +153,57 @@ class Voice:
         report: Report = silent,
         **settings: Any,
     ) -> Stream:
-        """Open a live stream. It takes the settings of `convert`, and gate_db, bypass and cache."""
+        """Open a live stream. It takes the settings of `convert`, and bypass."""
         from rvc_infer.engine.streaming import Stream
 
-        chosen = LiveSettings.of(**fill_in(settings, self.saved_settings, report))
-        return Stream(
-            self._renderer,
-            self._runtime,
-            chosen,
-            int(input_rate),
-            int(output_rate or input_rate),
-            report,
-        )
+        chosen = with_saved(LiveSettings.of(**settings), self.saved_settings, report)
+        rates = int(input_rate), int(output_rate or input_rate)
+        return Stream(self._renderer, self._runtime, self._suited(chosen, report), *rates, report)
+
+    def _suited(self, settings: _Settings, report: Report) -> _Settings:
+        info = self.info
+        if any(getattr(settings, name) not in (None, info.encoder) for name in self._kind.ignores):
+            report(
+                notice(
+                    "{name} is not an RVC voice, so it uses no index file and no other encoder.",
+                    name=info.name,
+                )
+            )
+        # The original's README asks for speaker 1, and so do the scripts that grew from it.
+        if settings.speaker and info.speakers == 1:
+            report(notice("{name} has one speaker, so that one is used.", name=info.name))
+            return settings.changed(speaker=0)
+        if settings.speaker >= info.speakers:
+            raise SettingsError(
+                "{name} has no speaker {speaker}. Choose one from 0 to {last}.",
+                name=info.name,
+                speaker=settings.speaker,
+                last=info.speakers - 1,
+            )
+        return settings
+
+
+def load_voice(
+    voice: StrPath, *, device: str = "auto", workspace: StrPath | Workspace | None = None
+) -> Voice:
+    """Open a voice by its name in `weights/`, or by its path."""
+    runtime = Runtime.of(workspace, device)
+    path = find_voice(voice, runtime.workspace)
+    key = stamp(path), runtime
+    loaded = _in_use[key] = Voice(path, runtime)
+    return loaded
+
+
+def cached_voice(voice: StrPath, device: str, workspace: Workspace) -> Voice:
+    """As `load_voice`, but one that is loaded serves again, until its file changes."""
+    key = stamp(find_voice(voice, workspace)), Runtime.of(workspace, device)
+    found = _latest[key] = _in_use.get(key) or load_voice(voice, device=device, workspace=workspace)
+    return found
 
 
 def _read(source: StrPath | tuple[np.ndarray, int], report: Report) -> Recording:
     if isinstance(source, tuple):
-        samples, rate = source
-        return recording_from_samples(np.asarray(samples), rate, CONTENT_RATE_HZ)
+        return recording_from_samples(np.asarray(source[0]), source[1])
     if isinstance(source, np.ndarray):
         raise AudioError("Give samples together with their rate: convert((samples, 44100)).")
-    return read_recording(expand_home(source), CONTENT_RATE_HZ, report=report)
+    return read_recording(expand_home(source), report=report)

@@ -19,15 +19,17 @@ from rvc.core.audio.decode import lasts_longer
 from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
 from rvc.core.confinement import allowed_throughout
 from rvc.core.errors import AudioError
-from rvc.core.files import free_path, safe_name, scratch_folder, typed_path
+from rvc.core.files import scratch_folder
+from rvc.core.paths import free_path, safe_name, typed_path
 from rvc.core.settings.server import ServerSettings
 from rvc.core.task import Task
+from rvc.jobs.description import Caller
 from rvc.jobs.runner import JobRunner
-from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, Origin, SweepTimer
+from rvc.jobs.store import RESULTS_KEPT_SECONDS, Job, JobStatus, SweepTimer
 from rvc_i18n import message
 
 # A file that is uploaded, or the path of one on the server.
-Source = UploadFile | str
+FileOrPath = UploadFile | str
 
 _POLL_SECONDS = 0.05
 
@@ -40,7 +42,7 @@ class RequestFolder:
         self.uploads = folder / "uploads"
         self._relative_to, self._max_minutes = relative_to, max_minutes
 
-    def file(self, source: Source) -> Path:
+    def file(self, source: FileOrPath) -> Path:
         if isinstance(source, str):
             return typed_path(source, self._relative_to)
         name = PureWindowsPath(source.filename or "upload")
@@ -51,10 +53,10 @@ class RequestFolder:
             shutil.copyfileobj(source.file, file)
         return target
 
-    def recording(self, source: Source) -> Path:
+    def recording(self, source: FileOrPath) -> Path:
         return self._within_limit(self.file(source))
 
-    def recordings(self, source: Source) -> Path:
+    def recordings(self, source: FileOrPath) -> Path:
         """Take a recording, or a folder or zip of them."""
         path = self.file(source)
         if is_archive(path):
@@ -113,11 +115,13 @@ class ApiContext:
     ) -> Job:
         # Training takes hours, and is worth watching in the app.
         uploads = request_folder.uploads if request_folder else None
-        return self.jobs.submit(task, Origin(task.outlives_app, caller_waits, uploads))
+        return self.jobs.submit(
+            task, Caller(is_page=task.outlives_app, waits=caller_waits, uploads=uploads)
+        )
 
     def discard(self, job: Job) -> None:
-        if job.origin.uploads:
-            shutil.rmtree(job.origin.uploads.parent, ignore_errors=True)
+        if job.caller.uploads:
+            shutil.rmtree(job.caller.uploads.parent, ignore_errors=True)
 
     async def finished(self, job: Job, request: Request) -> JobStatus:
         """Wait for a job whose caller waits, and fail as it does. Nobody waiting means Stop."""
@@ -138,7 +142,7 @@ class ApiContext:
     def _drop_old_results(self) -> None:
         jobs = self.jobs.newest_first()
         in_use = {
-            job.origin.uploads.parent for job in jobs if job.origin.uploads and job.status().active
+            job.caller.uploads.parent for job in jobs if job.caller.uploads and job.status().active
         }
         for folder in set(self._home.glob("[0-9a-f]" * 16)) - in_use:
             with suppress(OSError):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from rvc.core.errors import RvcError, code_of, explain
-from rvc.core.settings.conversion import refusal
+from rvc.core.settings.base import refusal
 from rvc_i18n import Message, message, t
 
 STATUSES = {

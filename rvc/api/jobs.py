@@ -13,8 +13,9 @@ from rvc.api.context import ApiContext, Context, failure_of
 from rvc.api.errors import ApiError, Problem, printable
 from rvc.core.confinement import is_allowed
 from rvc.core.events import worded_detail
+from rvc.core.task import AddedVoices
 from rvc.jobs.store import JOBS_KEPT, Job, JobStatus, State
-from rvc_i18n import Message, message, t
+from rvc_i18n import message, t
 
 PREFIX = "/api/v1"
 _MEDIA_TYPES = {
@@ -101,12 +102,13 @@ def accepted(job: Job) -> JSONResponse:
 def view(job: Job) -> JobView:
     status, url = job.status(), f"{PREFIX}/jobs/{job.id}"
     state, error, progress = status.state, None, status.progress
-    notes = [Message.from_json(note) for file in status.outcomes for note in file.get("notes", ())]
+    notes = [note for file in status.outcomes for note in file.notes]
     if status.error:
         error = Problem(code=status.error_code, message=printable(t(status.error)))
-    elif state == "done" and {file.get("status") for file in status.outcomes} == {"failed"}:
-        state, error = "failed", Problem(code="refused", message=printable(t(notes.pop(0))))
-    added = status.result.get("voices") or [status.result.get("voice")]
+    elif failure := status.result.failure:
+        state, error = "failed", Problem(code="refused", message=printable(t(failure)))
+        notes.remove(failure)
+    added = status.result.voices if isinstance(status.result, AddedVoices) else []
     return JobView(
         id=job.id,
         kind=job.kind,
@@ -126,12 +128,12 @@ def view(job: Job) -> JobView:
             ResultView(name=printable(path.name), url=f"{url}/results/{number}")
             for number, path in _results(status).items()
         ],
-        voices=[printable(name) for name in added if name],
+        voices=[printable(name) for name in added],
     )
 
 
 def _results(status: JobStatus) -> dict[int, Path]:
-    paths = enumerate(map(Path, status.result.get("outputs", ())))
+    paths = enumerate(status.result.outputs)
     return {number: path for number, path in paths if path.is_file() and is_allowed(path)}
 
 

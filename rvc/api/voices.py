@@ -6,20 +6,20 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
-from rvc.api.context import Context, QueuedRoute, Source
+from rvc.api.context import Context, FileOrPath, QueuedRoute
 from rvc.api.errors import printable
 from rvc.api.jobs import PREFIX, accepted
 from rvc.api.work import MULTIPART, STARTS_A_JOB
 from rvc.core.errors import SettingsError
-from rvc.core.files import checked_name
-from rvc.core.settings.conversion import Settings
+from rvc.core.paths import checked_name
+from rvc.core.settings.base import Settings
 from rvc.core.task import Task
 from rvc.voices.info import PitchRange
 from rvc.voices.library import BUNDLED_VOICES, find_voice, list_voices, new_voice_path
 from rvc.voices.saved_settings import saved_settings
 from rvc.workflows.voices.clone import CloneVoice
 from rvc.workflows.voices.importing import ImportFromHub, ImportVoice
-from rvc.workflows.voices.tools import InspectVoice, remove_voice
+from rvc.workflows.voices.tools import Described, InspectVoice, remove_voice
 
 router = APIRouter(prefix=f"{PREFIX}/voices", tags=["voices"], route_class=QueuedRoute)
 
@@ -46,9 +46,11 @@ class AddForm(Settings):
     """Give one of files, link and recordings."""
 
     name: str = ""
-    files: list[Source] = Field(default=[], description="A zip, a folder, or a .pth and its index.")
+    files: list[FileOrPath] = Field(
+        default=[], description="A zip, a folder, or a .pth and its index."
+    )
     link: str = Field(default="", description="A Hugging Face repository or link.")
-    recordings: list[Source] = Field(default=[], description="Speech, for an instant voice.")
+    recordings: list[FileOrPath] = Field(default=[], description="Speech, for an instant voice.")
     every: bool = Field(default=False, description="Take every voice of a zip or repository.")
 
 
@@ -62,11 +64,11 @@ async def get_voice(name: str, context: Context, request: Request) -> VoiceView:
     """Open a voice and describe it. This takes its turn among the conversions."""
     entry = _entry(name, find_voice(name, context.workspace))
     job = context.submit(InspectVoice.of(voice=name, device="cpu"), caller_waits=True)
-    info = (await context.finished(job, request)).result["info"]
+    info = (await context.finished(job, request)).result_as(Described).info
     return VoiceView.model_validate(
-        info
+        dict(info)
         | dict(entry)
-        | {"has_index": bool(info["index"]), "notes": printable(info["notes"])}
+        | {"has_index": bool(info.index), "notes": printable(info.notes)}
         | {"settings": saved_settings(name, context.workspace)}
     )
 
@@ -76,19 +78,17 @@ def add_voice(form: Annotated[AddForm, MULTIPART], context: Context) -> Response
     """Import voices, or make an instant one."""
     if sum(map(bool, (form.files, form.link, form.recordings))) != 1:
         raise SettingsError("Give one of files, link and recordings.")
-    with context.request_folder() as request_folder:
+    with context.request_folder() as files:
         task: Task
         if form.recordings:
             new_voice_path(name := checked_name(form.name), ".safetensors", context.workspace)
-            task = CloneVoice.of(
-                name=name, recordings=list(map(request_folder.recordings, form.recordings))
-            )
+            task = CloneVoice.of(name=name, recordings=list(map(files.recordings, form.recordings)))
         elif form.link:
             task = ImportFromHub.of(link=form.link, name=form.name, every=form.every)
         else:
-            sources = list(map(request_folder.file, form.files))
+            sources = list(map(files.file, form.files))
             task = ImportVoice.of(sources=sources, name=form.name, every=form.every)
-        return accepted(context.submit(task, request_folder))
+        return accepted(context.submit(task, files))
 
 
 @router.delete("/{name:path}", status_code=204)

@@ -8,14 +8,17 @@ from pydantic import Field
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
-from rvc.api.context import ApiContext, Context, QueuedRoute, RequestFolder, Source, given
+from rvc.api.context import ApiContext, Context, FileOrPath, QueuedRoute, RequestFolder, given
 from rvc.api.jobs import PREFIX, JobView, accepted, download
+from rvc.core.audio.encode import video_suffix
+from rvc.core.audio.media import probe
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.errors import SettingsError
-from rvc.core.files import safe_name
-from rvc.core.settings.conversion import AudioFormat, AutoPitch, ConversionSettings, Settings
+from rvc.core.paths import safe_name
+from rvc.core.settings.base import Settings
+from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc.jobs.store import Job
-from rvc.voices.saved_settings import with_saved
+from rvc.voices.library import find_voice
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.cover.task import MixSettings, cover_task
 from rvc.workflows.separation import Separate, stem_folders
@@ -32,27 +35,26 @@ router = APIRouter(prefix=PREFIX, tags=["work"], route_class=QueuedRoute)
 
 
 class _Work(Settings):
-    audio: Source = Field(description="A file, or its path on the server from the workspace.")
-    format: AudioFormat = "wav"
+    audio: FileOrPath = Field(description="A file, or its path on the server from the workspace.")
+    format: AudioFormat | None = None
     device: str = Field(default="auto", description=DEVICE_HELP)
 
 
 class _InVoice(ConversionSettings, _Work):
     voice: str = Field(description="A name from /voices.")
-    pitch_file: Source | None = None  # type: ignore[assignment]
-    index_file: Source | None = None  # type: ignore[assignment]
+    pitch_file: FileOrPath | None = None  # type: ignore[assignment]
+    index_file: FileOrPath | None = None  # type: ignore[assignment]
 
-    def conversion(
-        self, request_folder: RequestFolder, context: ApiContext, is_song: bool = False
-    ) -> dict[str, Any]:
+    def conversion(self, files: RequestFolder, context: ApiContext) -> dict[str, Any]:
+        find_voice(self.voice, context.workspace)
         values = given(self, ConversionSettings)
-        files = {
-            name: request_folder.file(values[name]) for name in values if name.endswith("_file")
+        return values | {
+            name: files.file(values[name]) for name in values if name.endswith("_file")
         }
-        return with_saved(self.voice, values | files, context.workspace, is_song=is_song)
 
-    def output(self, source: Path, request_folder: RequestFolder) -> Path:
-        return request_folder.folder / f"{safe_name(f'{source.stem} - {self.voice}')}.{self.format}"
+    def output(self, source: Path, files: RequestFolder, suffix: str = ".wav") -> Path:
+        name = safe_name(f"{source.stem} - {self.voice}")
+        return files.folder / (f"{name}.{self.format}" if self.format else name + suffix)
 
 
 class ConvertForm(_InVoice):
@@ -60,11 +62,11 @@ class ConvertForm(_InVoice):
 
 
 class SeparateForm(SeparationSettings, _Work):
-    format: AudioFormat = "flac"
+    pass
 
 
 class CoverForm(MixSettings, SeparationSettings, _InVoice):
-    auto_pitch: AutoPitch = "singing"
+    pass
 
 
 class TrainForm(TrainingSettings):
@@ -84,23 +86,23 @@ async def convert(
     """Convert a recording. What is left out comes from the voice's saved settings."""
 
     def submit() -> Job:
-        with context.request_folder() as request_folder:
-            settings = ConversionSettings.of(**form.conversion(request_folder, context))
-            source = request_folder.recording(form.audio)
+        with context.request_folder() as files:
+            settings = ConversionSettings.of(**form.conversion(files, context))
+            source = files.recording(form.audio)
             task = ConvertFile.of(
                 voice=form.voice,
                 source=source,
-                output=form.output(source, request_folder),
+                output=form.output(source, files),
                 settings=settings,
                 device=form.device,
             )
-            return context.submit(task, request_folder, form.wait)
+            return context.submit(task, files, form.wait)
 
     job = await run_in_threadpool(submit)
     if not form.wait:
         return accepted(job)
     status = await context.finished(job, request)
-    response = download(Path(status.result["outputs"][0]))
+    response = download(status.result.outputs[0])
     response.headers["X-Job"] = job.id
     response.background = BackgroundTask(context.discard, job)
     return response
@@ -110,44 +112,40 @@ async def convert(
 def separate(form: Annotated[SeparateForm, MULTIPART], context: Context) -> Response:
     """Separate a recording. The results are what each step removed, and then the vocals."""
     _check_models(form, form.device, context)
-    with context.request_folder() as request_folder:
+    with context.request_folder() as files:
         task = Separate.of(
-            sources=[request_folder.recording(form.audio)],
+            sources=[files.recording(form.audio)],
             settings=SeparationSettings.of(**given(form, SeparationSettings)),
             format=form.format,
             device=form.device,
-            **stem_folders(request_folder.folder, context.workspace),
+            **stem_folders(files.folder, context.workspace),
         )
-        return accepted(context.submit(task, request_folder))
+        return accepted(context.submit(task, files))
 
 
 @router.post("/cover", **STARTS_A_JOB)
 def cover(form: Annotated[CoverForm, MULTIPART], context: Context) -> Response:
     """Make a cover of a song. The first result is the cover, and the others are its stems."""
     _check_models(form, form.device, context)
-    with context.request_folder() as request_folder:
-        settings = form.conversion(request_folder, context, True) | given(
-            form, SeparationSettings, MixSettings
-        )
-        song = request_folder.recording(form.audio)
-        output = form.output(song, request_folder)
+    with context.request_folder() as files:
+        settings = form.conversion(files, context) | given(form, SeparationSettings, MixSettings)
+        song = files.recording(form.audio)
+        output = form.output(song, files, video_suffix(song) if probe(song).has_video else ".wav")
         task = cover_task(
-            settings, voice=form.voice, song=song, output=output, stems=request_folder.folder,
+            settings, voice=form.voice, song=song, output=output, stems=files.folder,
             device=form.device,
         )  # fmt: skip
-        return accepted(context.submit(task, request_folder))
+        return accepted(context.submit(task, files))
 
 
 @router.post("/train", **STARTS_A_JOB)
 def train(form: Annotated[TrainForm, MULTIPART], context: Context) -> Response:
     """Run every stage that is still needed. The same name again resumes, with what it remembers."""
     experiment, changes = Experiment(form.name, context.workspace), given(form, TrainingSettings)
-    with context.request_folder() as request_folder:
-        changes |= {
-            name: request_folder.file(str(p)) for name, p in changes.items() if isinstance(p, Path)
-        }
+    with context.request_folder() as files:
+        changes |= {name: files.file(str(p)) for name, p in changes.items() if isinstance(p, Path)}
         if dataset := changes.get("dataset"):
-            request_folder.recordings(str(dataset))
+            files.recordings(str(dataset))
         settings = experiment.settings_with(changes, device=form.device)
         if not (form.recordings or settings.dataset or experiment.folder.is_dir()):
             raise SettingsError("Choose a folder or add some recordings first.")
@@ -155,10 +153,10 @@ def train(form: Annotated[TrainForm, MULTIPART], context: Context) -> Response:
             experiment,
             settings,
             stage="train",
-            uploads=list(map(request_folder.recordings, form.recordings)),
+            uploads=list(map(files.recordings, form.recordings)),
             device=",".join(device_names(form.device)),
         )
-        return accepted(context.submit(task, request_folder))
+        return accepted(context.submit(task, files))
 
 
 def _check_models(settings: SeparationSettings, device: str, context: ApiContext) -> None:

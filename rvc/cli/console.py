@@ -9,6 +9,7 @@ from typing import Any
 
 from rvc.cli.progress import Bar, Lines
 from rvc.core.events import Event, Notice, Progress, TimeLeft, worded_detail
+from rvc.core.task import TaskResult
 from rvc_i18n import Message, duration, speaking, t
 from rvc_i18n.terminal import terminal_language
 
@@ -49,6 +50,9 @@ class Console:
 
     def close(self) -> None:
         self._progress.clear()
+
+    def done(self, result: TaskResult) -> None:
+        self.result(result.model_dump(), "\n".join(map(str, result.outputs)))
 
     def fail(self, cause: Message) -> None:
         self.say(self.t("Error: {cause}", cause=cause))

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 
 from rvc.cli.console import Console
 from rvc.cli.help import show_default
-from rvc.core.files import expand_home
-from rvc.core.settings.conversion import ConversionSettings, Settings
+from rvc.core.paths import expand_home
+from rvc.core.settings.base import Settings
+from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.fields import describe
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -77,6 +78,10 @@ def add_conversion_flags(
 def given(options: argparse.Namespace, model: type[Settings]) -> dict[str, Any]:
     """Return the model's fields that the command line set."""
     return {name: value for name, value in vars(options).items() if name in model.model_fields}
+
+
+def names_folder(text: str) -> bool:
+    return absolute(text).is_dir() or text.endswith(("/", "\\"))
 
 
 def absolute(text: str) -> Path:

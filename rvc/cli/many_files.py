@@ -1,20 +1,13 @@
 """Running a task that gives a result per file."""
 
-from collections import Counter
-
 from rvc.cli.console import Console
 from rvc.core.events import Event, Outcome
-from rvc.core.task import Task
 from rvc.core.workspace import Workspace
-from rvc.workflows.many_files import with_worded_notes
-from rvc_i18n import Message, mark
+from rvc.workflows.convert.batch import ConvertBatch
+from rvc.workflows.many_files import STATUSES, FileResult
+from rvc.workflows.separation import Separate
+from rvc_i18n import mark
 
-_STATUSES = {
-    "converted": mark("Converted"),
-    "separated": mark("Separated"),
-    "skipped": mark("Skipped"),
-    "failed": mark("Failed"),
-}
 _COUNTS = {
     "converted": mark("{count} converted"),
     "separated": mark("{count} separated"),
@@ -23,20 +16,19 @@ _COUNTS = {
 }
 
 
-def run_many(task: Task, workspace: Workspace, console: Console) -> int:
+def run_many(task: ConvertBatch | Separate, workspace: Workspace, console: Console) -> int:
     """Return the exit code, which is 1 if any file failed."""
 
     def report(event: Event) -> None:
         if isinstance(event, Outcome):
-            status = console.t(_STATUSES[event.data["status"]])
-            for note in map(Message.from_json, event.data["notes"]):
-                console.say(f"{event.data['name']}: {status}. {console.t(note)}")
+            file = FileResult(**event.data)
+            for note in file.notes:
+                console.say(f"{file.name}: {console.t(STATUSES[file.status])}. {console.t(note)}")
         console.report(event)
 
     result = task.run(workspace, report)
-    files = with_worded_notes(result["files"])
-    counts = Counter(file["status"] for file in files)
-    tally = (console.t(_COUNTS[status], count=count) for status, count in counts.items())
+    tally = (console.t(_COUNTS[status], count=count) for status, count in result.counts.items())
     console.say(", ".join(tally))
-    console.result(result | {"files": files}, "\n".join(result["outputs"]))
-    return 1 if counts["failed"] else 0
+    facts = {"outputs": result.outputs, "files": [file.worded() for file in result.files]}
+    console.result(facts, "\n".join(map(str, result.outputs)))
+    return 1 if result.counts["failed"] else 0

@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from rvc.core.events import Report, silent
-from rvc.core.files import expand_home, read_text
+from rvc.core.paths import expand_home
+from rvc.core.text import read_text
 
 ENV_FILE = ".env"
 # Each of the original's names, with what `rvc init` sets it to.

@@ -55,6 +55,18 @@ class VoiceExistsError(VoiceError):
     code = "exists"
 
 
+class SeparatorError(RvcError):
+    """A separation model is damaged, or of a kind that cannot be run."""
+
+    code = VoiceError.code
+
+
+class MissingProgramError(RvcError):
+    """A program or library of the system is not installed."""
+
+    code = "unavailable"
+
+
 class IncompatibleIndexError(RvcError):
     """A retrieval index is damaged or belongs to another voice."""
 

@@ -22,11 +22,12 @@ from pydantic import BaseModel
 from rvc.core.confinement import allowed
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
-from rvc.core.files import copy_file, digest, free_path, numbered_names, write_text
+from rvc.core.files import copy_file, digest
+from rvc.core.paths import free_path, numbered_names
+from rvc.core.records import Record
 
 RECORD_NAME = ".rvc-batch.json"
 EARLIER_TAKES = ".earlier-takes"
-FORMAT_VERSION = 2
 
 _HEAD_BYTES = 1024
 _recording = threading.Lock()
@@ -63,6 +64,20 @@ class _Entry(BaseModel):
     digest: str = ""  # of the file as we wrote it; empty until it is written
     head: str = ""
     facts: dict[str, Any] = {}
+
+
+class _Record(Record):
+    """One that cannot be read makes every file a stranger's, which loses nothing."""
+
+    format_version: int = 2
+    outputs: dict[str, _Entry] = {}
+
+    @classmethod
+    def migrated(cls, contents: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 kept one text for each result, which ends in its source's digest."""
+        texts = contents["outputs"].items()
+        sources = {key: {"path": "", "digest": text[-32:]} for key, text in texts if text}
+        return {"outputs": {key: {"origin": {"source": each}} for key, each in sources.items()}}
 
 
 @dataclass(frozen=True)
@@ -113,7 +128,7 @@ class Outputs:
     def __init__(self, folder: Path, inputs: Iterable[Path] = ()) -> None:
         self.folder = folder
         self._inputs = {os.path.realpath(path) for path in inputs}
-        self._entries = _read(folder / RECORD_NAME)
+        self._entries = _Record.read_or_new(folder / RECORD_NAME).outputs
         self._given_out: dict[Path, Origin] = {}
 
     def target(self, wanted: Path, origin: Origin) -> Target:
@@ -123,12 +138,10 @@ class Outputs:
     def note(self, path: Path, entry: _Entry | None) -> _Entry | None:
         """Change the record, which another job may share. Return what it said before."""
         with _recording:
-            self._entries = _read(self.folder / RECORD_NAME)
+            self._entries = _Record.read_or_new(self.folder / RECORD_NAME).outputs
             before = self._entries.pop(self._key(path), None)
             self._entries |= {self._key(path): entry} if entry else {}
-            outputs = {key: each.model_dump() for key, each in self._entries.items()}
-            contents = {"format_version": FORMAT_VERSION, "outputs": outputs}
-            write_text(self.folder / RECORD_NAME, json.dumps(contents))
+            _Record(outputs=self._entries).write(self.folder / RECORD_NAME)
         return before
 
     def _is_ours(self, path: Path, origin: Origin) -> bool:
@@ -206,7 +219,7 @@ def results_among(files: Sequence[Path], top: Path) -> dict[Path, Path]:
     sources = {
         folder / key: entry.origin.source
         for folder in folders
-        for key, entry in _read(folder / RECORD_NAME).items()
+        for key, entry in _Record.read_or_new(folder / RECORD_NAME).outputs.items()
     }
     made = {file: sources[file] for file in files if file in sources}
     if any(source.path not in real for source in made.values()):  # The folder may have moved.
@@ -228,17 +241,3 @@ def _made_from(origin: Origin) -> tuple[str, str]:
 def _head(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.sha256(file.read(_HEAD_BYTES)).hexdigest()[:16]
-
-
-def _read(record: Path) -> dict[str, _Entry]:
-    """A record that cannot be read makes every file a stranger's, which loses nothing."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-        entries = json.loads(record.read_bytes())["outputs"].items()
-        return {key: _Entry.model_validate(_migrated(each)) for key, each in entries if each}
-    return {}
-
-
-def _migrated(entry: Any) -> Any:
-    """Version 1 kept one text for each result, which ends in its source's digest."""
-    is_text = isinstance(entry, str)
-    return {"origin": {"source": {"path": "", "digest": entry[-32:]}}} if is_text else entry

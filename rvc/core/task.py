@@ -1,15 +1,43 @@
 """A heavy piece of work as data: the CLI runs it at once, and the app submits it as a job."""
 
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, model_validator
 
 from rvc.core.confinement import allowed_throughout
 from rvc.core.devices import DEVICE_HELP
 from rvc.core.events import Report
-from rvc.core.settings.conversion import Settings
+from rvc.core.settings.base import Settings
 from rvc.core.workspace import Workspace
+from rvc_i18n import Message
+
+StoredMessage = Annotated[
+    Message,
+    PlainValidator(lambda said: said if isinstance(said, Message) else Message.from_json(said)),
+    PlainSerializer(Message.to_json),
+]
+
+
+class TaskResult(BaseModel):
+    """What every door is told. Each file under `outputs` exists when the task ends."""
+
+    outputs: list[Path] = []
+
+    @property
+    def failure(self) -> Message | None:
+        """Why nothing came of the work, although it ran to its end."""
+        return None
+
+
+class AddedVoices(TaskResult):
+    voice: str = ""  # the first, if there are any
+    voices: list[str] = []
+
+    @model_validator(mode="after")
+    def _list_the_only_one(self) -> Self:
+        self.voices = self.voices or [self.voice] * bool(self.voice)
+        return self
 
 
 class Task(Settings):
@@ -33,8 +61,8 @@ class Task(Settings):
         _check_paths(self)
         return self
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
-        """Do the work and return JSON. Each file listed under "outputs" must then exist."""
+    def run(self, workspace: Workspace, report: Report) -> TaskResult:
+        """Do the work. The annotation names the type of result that a job stores."""
         raise NotImplementedError
 
 

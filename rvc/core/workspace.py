@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from rvc.core.files import StrPath, expand_home
+from rvc.core.paths import StrPath, expand_home
 
 PACKAGE = Path(__file__).resolve().parent.parent
 BUNDLED = PACKAGE / "data"

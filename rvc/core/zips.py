@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from rvc.core.errors import RvcError
-from rvc.core.files import encoding_of
+from rvc.core.text import encoding_of
 
 _NAMES_ARE_UTF8 = 0x800
 # Bytes to read at once. zipfile bounds its memory only for deflate, and bzip2 cannot be bounded.

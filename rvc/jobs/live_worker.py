@@ -17,7 +17,7 @@ from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError, explain
 from rvc.core.events import Event, Notice, Outcome, Progress
-from rvc.core.files import free_path
+from rvc.core.paths import free_path
 from rvc.core.processes import ProcessId, end_with
 from rvc.core.workspace import Workspace
 from rvc.jobs.live_protocol import (
@@ -54,7 +54,7 @@ class LiveWorker:
         from rvc_infer.live.session import Session
         from rvc_infer.runtime import Runtime
 
-        self._rate, runtime = start.sample_rate, Runtime.shared(self._workspace, device)
+        self._rate, runtime = start.sample_rate, Runtime.of(self._workspace, device)
         self._session: Session = Session(
             start.voice, start.settings, (self._rate, self._rate), runtime, self._report
         )

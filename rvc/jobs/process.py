@@ -13,6 +13,7 @@ from rvc.jobs.placement import Placement
 from rvc.jobs.store import Job
 from rvc_i18n import Message, message
 
+WORKER_MODULE = "rvc.jobs.worker"
 EXIT_DISK_FULL = 28
 
 
@@ -24,7 +25,7 @@ class WorkerProcess:
         self.idle_since = time.monotonic()
         app = ProcessId.of()
         self._process = start_module(
-            "rvc.jobs.worker",
+            WORKER_MODULE,
             [] if outlives_app else [str(app.pid), str(app.started)],
             placement.environment(workspace),
             stdin=subprocess.PIPE,

@@ -14,9 +14,10 @@ from rvc.core.errors import QueueFullError, RvcError, code_of, explain
 from rvc.core.events import notice
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
+from rvc.jobs.description import FROM_PAGE, Caller
 from rvc.jobs.placement import Placement
 from rvc.jobs.process import WorkerProcess
-from rvc.jobs.store import FROM_PAGE, Job, Origin, SweepTimer, load_jobs, prune
+from rvc.jobs.store import Job, SweepTimer, load_jobs, prune
 
 WARM_IDLE_SECONDS = 600
 _TICK_SECONDS = 0.1
@@ -50,7 +51,7 @@ class JobRunner:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, task: Task, origin: Origin = FROM_PAGE) -> Job:
+    def submit(self, task: Task, caller: Caller = FROM_PAGE) -> Job:
         placement = wanted = Placement.of(task)
         with self._lock:
             self.check_room()
@@ -61,7 +62,7 @@ class JobRunner:
                 and any(held.queues & placement.queues for held in training)
             ):
                 placement = Placement.on("cpu", task.lane)  # sooner than waiting hours for the card
-            job = Job.create(self.workspace, task, origin)
+            job = Job.create(self.workspace, task, caller)
             if placement != wanted:
                 job.record(notice("The graphics card is busy training, so this runs on the CPU."))
             jobs = [*self._jobs, job]
@@ -84,7 +85,7 @@ class JobRunner:
         return next((job for job in self._jobs if job.id == job_id), None)
 
     def latest(self, *kinds: str) -> Job | None:
-        shown = (job for job in self.newest_first() if job.origin.is_page)
+        shown = (job for job in self.newest_first() if job.caller.is_page)
         return next((job for job in shown if job.kind in kinds), None)
 
     def stop_training(self) -> None:
@@ -123,14 +124,14 @@ class JobRunner:
             except Exception as error:  # such as a card that has gone meanwhile
                 job.finish("failed", error=explain(error), code=code_of(error))
         for job in self._jobs:
-            if job.origin.uploads and not job.status().active:
+            if job.caller.uploads and not job.status().active:
                 job.drop_uploads()
 
     def _left_running(self) -> list[tuple[Job, tuple[Task, Placement]]]:
         """Jobs of an earlier app that are still at work, and so still hold their device."""
         adopted = []
         for job in self._jobs:
-            with suppress(RvcError, ImportError, AttributeError):
+            with suppress(RvcError):
                 if job.process and job.process.find():
                     adopted.append((job, (job.task(), Placement.of(job.task()))))
         return adopted

@@ -10,23 +10,28 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from rvc.core.confinement import Folders, allowed_folders
+from rvc.core.confinement import allowed_folders
+from rvc.core.errors import RvcError
 from rvc.core.events import Event, Notice, Outcome, Progress, TimeLeft
-from rvc.core.files import retrying, write_text
+from rvc.core.files import retrying
 from rvc.core.processes import ProcessId
-from rvc.core.task import Task
+from rvc.core.records import as_json
+from rvc.core.task import Task, TaskResult
+from rvc.core.text import write_text
 from rvc.core.workspace import Workspace
+from rvc.jobs.description import FROM_PAGE, Caller, Description
+from rvc.workflows.many_files import FileResult
+from rvc.workflows.registry import TASKS, name_of, result_type
 from rvc_i18n import Message, message
 
 State = Literal["queued", "running", "done", "failed", "stopped"]
 
-FORMAT_VERSION = 1
 JOBS_KEPT = 100
 RESULTS_KEPT_SECONDS = 24 * 3600
+_Result = TypeVar("_Result", bound=TaskResult)
 _LOG_TAIL_BYTES = 8000
 _SWEEP_EVERY_SECONDS = 60
 
@@ -41,8 +46,8 @@ class JobStatus:
     progress: Progress | None = None
     seconds_left: float | None = None
     notices: tuple[Message, ...] = ()
-    outcomes: tuple[dict[str, Any], ...] = ()
-    result: dict[str, Any] = field(default_factory=dict)
+    outcomes: tuple[FileResult, ...] = ()
+    result: TaskResult = field(default_factory=TaskResult)  # its task's own type, once it is done
     error: Message | None = None
     error_code: str = "internal"
 
@@ -50,17 +55,9 @@ class JobStatus:
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
-
-@dataclass(frozen=True)
-class Origin:
-    """Who asked for a job."""
-
-    is_page: bool = True  # A page that is opened later shows only such jobs.
-    caller_waits: bool = False  # on an open connection, which no restart survives
-    uploads: Path | None = None  # a folder that goes when the job has ended
-
-
-FROM_PAGE = Origin()
+    def result_as(self, kind: type[_Result]) -> _Result:
+        assert isinstance(self.result, kind)
+        return self.result
 
 
 class Job:
@@ -68,44 +65,31 @@ class Job:
         self.folder = folder
         self.id = folder.name
         self.log_path = folder / "log.txt"
-        self._description = json.loads((folder / "job.json").read_bytes())
-        self.kind: str = self._description["kind"]
-        self.is_warm: bool = self._description["warm"]
-        self.confined_to: Folders = self._description.get("confined_to")
-        uploads = self._description.get("uploads")
-        self.origin = Origin(
-            self._description.get("from_page", True),
-            self._description.get("caller_waits", True),
-            Path(uploads) if uploads else None,
-        )
-        self._heard = JobStatus(self.id, self.kind, self._description["settings"])
+        if (description := Description.read(folder / "job.json")) is None:
+            raise FileNotFoundError(folder)
+        self._description, self._type = description, TASKS[description.task]
+        self.kind, self.is_warm = self._type.kind, self._type.warm
+        self.caller, self.confined_to = description.caller, description.confined_to
+        self._heard = JobStatus(self.id, self.kind, description.settings)
         self._heard_bytes = 0
         self._time_left = TimeLeft()
         self._lock = threading.Lock()
         self._unsaved_state: dict[str, Any] | None = None
 
     @classmethod
-    def create(cls, workspace: Workspace, task: Task, origin: Origin = FROM_PAGE) -> Job:
+    def create(cls, workspace: Workspace, task: Task, caller: Caller = FROM_PAGE) -> Job:
         folder = workspace.jobs / f"{time.time_ns():x}-{secrets.token_hex(3)}"
-        description = {
-            "format_version": FORMAT_VERSION,
-            "kind": task.kind,
-            "warm": task.warm,
-            "from_page": origin.is_page,
-            "caller_waits": origin.caller_waits,
-            "uploads": origin.uploads,
-            "confined_to": allowed_folders(),
-            "task": f"{type(task).__module__}:{type(task).__name__}",
-            "settings": task.model_dump(),
-            "owner": asdict(ProcessId.of()),
-        }
-        write_text(folder / "job.json", json.dumps(description, default=os.fspath))
+        Description(
+            task=name_of(task),
+            settings=task.model_dump(exclude_unset=True),
+            caller=caller,
+            confined_to=allowed_folders(),
+            owner=ProcessId.of(),
+        ).write(folder / "job.json")
         return cls(folder)
 
     def task(self) -> Task:
-        module, _, name = self._description["task"].partition(":")
-        task_class: type[Task] = getattr(import_module(module), name)
-        return task_class.of(**self._description["settings"])
+        return self._type.of(**self._description.settings)
 
     def claim(self) -> bool:
         """Take over a job that was still waiting when its app ended."""
@@ -120,10 +104,10 @@ class Job:
         self._save_state({"state": "queued", "owner": None})
 
     def drop_uploads(self) -> None:
-        if self.origin.uploads:
-            shutil.rmtree(self.origin.uploads, ignore_errors=True)
+        if self.caller.uploads:
+            shutil.rmtree(self.caller.uploads, ignore_errors=True)
             with suppress(OSError):  # It stays if it holds results.
-                self.origin.uploads.parent.rmdir()
+                self.caller.uploads.parent.rmdir()
 
     def begin(self, process: ProcessId) -> None:
         self._save_state({"state": "running", "process": asdict(process)})
@@ -131,13 +115,13 @@ class Job:
     def finish(
         self,
         state: State,
-        result: dict[str, Any] | None = None,
+        result: TaskResult | None = None,
         error: Message | None = None,
         code: str = "internal",
     ) -> None:
         ending = {
             "state": state,
-            "result": result or {},
+            "result": result.model_dump() if result else {},
             "error": error and error.to_json(),
             "error_code": code,
         }
@@ -157,7 +141,7 @@ class Job:
             line["progress"] = [event.stage, float(event.done), float(event.total), event.detail]
             line["progress"].append(event.unit)
         with (self.folder / "events.jsonl").open("a", encoding="ascii") as file:
-            file.write(json.dumps(line, default=os.fspath) + "\n")
+            file.write(as_json(line) + "\n")
 
     def request_stop(self) -> None:
         if self.stop_requested_at is None:
@@ -185,7 +169,9 @@ class Job:
             self._catch_up(),
             state=saved["state"],
             stopping=self.stop_requested_at is not None,
-            result=saved.get("result", {}),
+            result=(result_type(self._type) if saved["state"] == "done" else TaskResult)(
+                **saved.get("result", {})
+            ),
             error=Message.from_json(saved["error"]) if saved.get("error") else None,
             error_code=saved.get("error_code", "internal"),
         )
@@ -197,11 +183,11 @@ class Job:
         return ""
 
     def _is_attended(self, saved: dict[str, Any]) -> bool:
-        process = saved.get("process") or saved.get("owner", self._description["owner"])
+        process = saved.get("process") or saved.get("owner", asdict(self._description.owner))
         return bool(process and ProcessId(**process).find())
 
     def _can_go_on(self, saved: dict[str, Any]) -> bool:
-        is_wanted = not self.origin.caller_waits and self.stop_requested_at is None
+        is_wanted = not self.caller.waits and self.stop_requested_at is None
         return saved["state"] == "queued" and is_wanted
 
     def _is_abandoned(self, saved: dict[str, Any]) -> bool:
@@ -218,7 +204,7 @@ class Job:
         return {"state": "failed", "error": cause.to_json()}
 
     def _save_state(self, state: dict[str, Any]) -> None:
-        write_text(self.folder / "state.json", json.dumps(state, default=os.fspath))
+        write_text(self.folder / "state.json", as_json(state))
 
     def _read_state(self) -> dict[str, Any]:
         with suppress(FileNotFoundError):
@@ -247,7 +233,7 @@ class Job:
                 heard if said in heard.notices else replace(heard, notices=(*heard.notices, said))
             )
         if "outcome" in line:
-            return replace(heard, outcomes=(*heard.outcomes, line["outcome"]))
+            return replace(heard, outcomes=(*heard.outcomes, FileResult(**line["outcome"])))
         progress = Progress(*line["progress"])
         left = self._time_left.seconds_left(progress, line["time"])
         return replace(heard, progress=progress, seconds_left=left)
@@ -270,14 +256,14 @@ def load_jobs(workspace: Workspace) -> list[Job]:
     """Return the stored jobs, oldest first."""
     jobs = []
     for description in sorted(workspace.jobs.glob("*/job.json")):
-        with suppress(OSError, ValueError, KeyError):
+        with suppress(OSError, RvcError, KeyError):
             jobs.append(Job(description.parent))
     return jobs
 
 
 def prune(jobs: list[Job]) -> list[Job]:
     """Delete the oldest finished jobs, but never the latest of a kind; return the rest."""
-    latest = {(job.kind, job.origin.is_page): job for job in jobs}.values()
+    latest = {(job.kind, job.caller.is_page): job for job in jobs}.values()
     old = [job for job in jobs[:-JOBS_KEPT] if job not in latest and not _is_wanted(job)]
     for job in old:
         shutil.rmtree(job.folder, ignore_errors=True)
@@ -287,6 +273,6 @@ def prune(jobs: list[Job]) -> list[Job]:
 def _is_wanted(job: Job) -> bool:
     """The API's callers fetch a result through its job."""
     status, age_seconds = job.status(), time.time() - int(job.id.partition("-")[0], 16) / 1e9
-    has_results = any(Path(path).exists() for path in status.result.get("outputs", ()))
-    is_awaited = not job.origin.is_page and job.kind != "inspect" and has_results
+    has_results = any(map(Path.exists, status.result.outputs))
+    is_awaited = not job.caller.is_page and job.kind != "inspect" and has_results
     return status.active or (is_awaited and age_seconds < RESULTS_KEPT_SECONDS)

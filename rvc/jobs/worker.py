@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from rvc.core.confinement import as_environment
 from rvc.core.errors import RvcError, Stopped, code_of, explain, is_disk_full
@@ -58,8 +57,8 @@ def run_job(job: Job, device: str, workspace: Workspace) -> None:
     os.environ.update(as_environment(job.confined_to))
     try:
         result = job.task().changed(device=device).run(workspace, _Recorder(job))
-        for output in result.get("outputs", ()):
-            if not Path(output).exists():
+        for output in result.outputs:
+            if not output.exists():
                 raise RvcError("The work ended without writing {path}. Run it again.", path=output)
     except Stopped:
         job.finish("stopped")

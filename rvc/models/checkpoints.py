@@ -11,11 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rvc.core.errors import RvcError, VoiceError, is_out_of_memory
+from rvc.core.errors import VoiceError, is_out_of_memory
 from rvc.core.files import atomic_write
 
-# Our own voices are safetensors whose metadata has this key, beside "format_version".
-KIND_KEY = "rvc_studio_kind"
 _MAX_HEADER_BYTES = 100 << 20
 # Tied weights and compression let a file hold more than its size, but never many times more.
 _MOST_GROWTH, _SPARE_BYTES, _OBJECT_BYTES = 4, 16 << 20, 32
@@ -32,11 +30,6 @@ def safetensors_metadata(path: Path) -> dict[str, str] | None:
             return dict(json.loads(file.read(length)).get("__metadata__") or {})
         except (ValueError, TypeError):
             raise damaged(path) from None
-
-
-def is_rvc_voice(path: Path) -> bool:
-    """In whichever type of file, as against an instant or a light voice."""
-    return KIND_KEY not in (safetensors_metadata(path) or {})
 
 
 def load_checkpoint(path: Path, stand_ins: Sequence[tuple[type, str]] = ()) -> dict[str, Any]:
@@ -148,16 +141,3 @@ def _is_archive_of_voices(path: Path) -> bool:
             return any(name.endswith((".pth", ".safetensors")) for name in archive.namelist())
     except Exception:
         return False
-
-
-def check_not_newer(
-    path: Path, version: int, supported: int, error: type[RvcError] = VoiceError
-) -> None:
-    if version > supported:
-        raise error(
-            "{name} was made by a newer RVC Studio (format {version}; this one reads up to "
-            "{supported}). Update RVC Studio.",
-            name=path.name,
-            version=version,
-            supported=supported,
-        )

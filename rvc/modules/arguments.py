@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rvc.core.files import expand_home
+from rvc.core.paths import expand_home
 from rvc.core.settings.conversion import ConversionSettings, output_rate_or_own
-from rvc.models.checkpoints import is_rvc_voice
+from rvc.voices.kinds import kind_of
 
 # Its rmvpe is our auto, which takes rmvpe too, and says so when it has to take another.
 _PITCH_METHODS = {"rmvpe": "auto", "rmvpe_gpu": "auto"}
@@ -45,9 +45,9 @@ def conversion_values(
 
 
 def settings_for(voice: Path, values: Mapping[str, Any]) -> ConversionSettings:
-    """The original takes no index unless it is given one."""
-    settings = ConversionSettings.of(**values)
-    if is_rvc_voice(voice) and not settings.index_file:
+    """The original takes no index unless it is given one, and knows no saved settings."""
+    settings = ConversionSettings.of(**dict(ConversionSettings.of(**values)))
+    if kind_of(voice).is_rvc and not settings.index_file:
         return settings.changed(index_rate=0)
     return settings
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from rvc.core.files import typed_path
+from rvc.core.paths import typed_path
 from rvc.jobs.runner import JobRunner
 from rvc.ui.widgets.remembering import remember
 from rvc.voices.library import list_voices

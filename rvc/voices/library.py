@@ -11,14 +11,8 @@ from rvc.core.confinement import allowed_beside, is_allowed
 from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
 from rvc.core.errors import UnknownVoiceError, VoiceExistsError
 from rvc.core.events import Notice, notice
-from rvc.core.files import (
-    PARTIAL_PREFIX,
-    StrPath,
-    checked_name,
-    expand_home,
-    natural_key,
-    numbered_names,
-)
+from rvc.core.files import PARTIAL_PREFIX
+from rvc.core.paths import StrPath, checked_name, expand_home, natural_key, numbered_names
 from rvc.core.workspace import BUNDLED, Workspace
 
 VOICE_SUFFIXES = (".pth", ".safetensors", ".onnx")

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rvc.core.confinement import allowed_beside
 from rvc.core.errors import SettingsError
-from rvc.core.events import Report, notice, silent
-from rvc.core.files import StrPath, read_text, write_text
+from rvc.core.events import Report, notice
+from rvc.core.paths import StrPath
+from rvc.core.records import check_not_newer
 from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.text import read_text, write_text
 from rvc.core.workspace import Workspace
-from rvc.models.checkpoints import check_not_newer
 from rvc.voices.library import borrowed_from, find_voice
 
 FORMAT_VERSION = 1
@@ -20,6 +21,8 @@ SUFFIX = ".settings.json"
 SAVEABLE = tuple(name for name in ConversionSettings.model_fields if not name.endswith("_file"))
 # A song has a key of its own, whatever suits the voice in speech.
 PITCH_SETTINGS = ("semitones", "auto_pitch")
+
+_Settings = TypeVar("_Settings", bound=ConversionSettings)
 
 
 def settings_path(voice: Path, workspace: Workspace) -> Path:
@@ -68,24 +71,15 @@ def save_settings(voice: StrPath, values: Mapping[str, Any], workspace: Workspac
     write_settings(settings_path(find_voice(voice, workspace), workspace), values)
 
 
-def with_saved(
-    voice: StrPath,
-    given: Mapping[str, Any],
-    workspace: Workspace,
-    report: Report = silent,
-    is_song: bool = False,
-) -> dict[str, Any]:
-    saved = saved_settings(voice, workspace)
-    if is_song:
-        saved = {name: value for name, value in saved.items() if name not in PITCH_SETTINGS}
-    return fill_in(given, saved, report)
-
-
-def fill_in(given: Mapping[str, Any], saved: Mapping[str, Any], report: Report) -> dict[str, Any]:
+def with_saved(given: _Settings, saved: Mapping[str, Any], report: Report) -> _Settings:
     """Take what the user has not given now from what they saved, and say so."""
-    if used := {name: value for name, value in saved.items() if name not in given}:
+    # A transposition is a choice about automatic pitch too.
+    chosen = given.model_fields_set | (
+        {"auto_pitch"} if "semitones" in given.model_fields_set else set()
+    )
+    if used := {name: value for name, value in saved.items() if name not in chosen}:
         report(notice("The voice's saved settings apply: {settings}.", settings=spelled(used)))
-    return {**used, **given}
+    return given.changed(**used)
 
 
 def spelled(values: Mapping[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Doing one thing to many recordings: an output for each, one progress bar, a result per file."""
 
+import json
 import re
 import textwrap
 import threading
@@ -9,16 +10,28 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
 from rvc.core.device_pool import share_out
 from rvc.core.errors import SettingsError, explain
 from rvc.core.events import Event, Notice, Outcome, Progress, Report, notice
-from rvc.core.files import numbered_names, scratch_folder
+from rvc.core.files import scratch_folder
 from rvc.core.outputs import Identity, results_among
+from rvc.core.paths import numbered_names
+from rvc.core.records import as_json
+from rvc.core.task import StoredMessage, TaskResult
 from rvc.core.workspace import Workspace
-from rvc_i18n import Message
+from rvc_i18n import Message, mark
+
+STATUSES = {
+    "converted": mark("Converted"),
+    "separated": mark("Separated"),
+    "skipped": mark("Skipped"),
+    "failed": mark("Failed"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,8 +44,35 @@ class Input:
         return Identity.of(self.path, self.known_as)
 
 
-# Takes a recording and a callback. Returns what to record of it, with at least a "status".
-Work = Callable[[Input, Report], dict[str, Any]]
+class FileResult(BaseModel):
+    source: str = ""
+    name: str = ""
+    status: Literal["converted", "separated", "skipped", "failed"]
+    outputs: list[Path] = []
+    notes: list[StoredMessage] = []
+    stems: dict[str, Path] = {}
+    semitones: float | None = None
+
+    def worded(self) -> dict[str, Any]:
+        """As plain values in English, for the library and --json."""
+        unset = {name for name in ("stems", "semitones") if getattr(self, name) in ({}, None)}
+        values = self.model_dump(exclude=unset) | {"notes": list(map(str, self.notes))}
+        return dict(json.loads(as_json(values)))
+
+
+class FileResults(TaskResult):
+    files: list[FileResult]
+
+    @property
+    def failure(self) -> Message | None:
+        return self.files[0].notes[0] if self.counts["failed"] == len(self.files) else None
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(file.status for file in self.files)
+
+
+Work = Callable[[Input, Report], FileResult]
 
 
 @contextmanager
@@ -100,7 +140,7 @@ def _without_ending(path: Path) -> str:
 
 def work_through(
     inputs: Sequence[Input], stage: str, workers: Sequence[Work], report: Report
-) -> list[dict[str, Any]]:
+) -> FileResults:
     """Return, and report as they come, each file's results. One bad file never stops the rest.
 
     Each worker takes the next file when it is free, so there can be one for each GPU.
@@ -120,25 +160,15 @@ def work_through(
         try:
             found = work(item, listen)
         except Exception as error:
-            found, notes = {"status": "failed"}, [explain(error)]
-        files[item] = {
-            "source": str(item.known_as),
-            "name": Path(item.name).with_name(item.path.name).as_posix(),
-            "outputs": [],
-            **found,
-            "notes": [note.to_json() for note in notes],
-        }
-        tally.finish(item, took_work=found["status"] not in ("failed", "skipped"))
-        tell(Outcome(files[item]))
+            found, notes = FileResult(status="failed"), [explain(error)]
+        found.source, found.notes = str(item.known_as), notes
+        found.name, files[item] = Path(item.name).with_name(item.path.name).as_posix(), found
+        tally.finish(item, took_work=found.status not in ("failed", "skipped"))
+        tell(Outcome(found.model_dump()))
 
     share_out(inputs, [partial(take, work) for work in workers], report)
-    return [files[item] for item in inputs]
-
-
-def with_worded_notes(files: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [
-        file | {"notes": [str(Message.from_json(note)) for note in file["notes"]]} for file in files
-    ]
+    ordered = [files[item] for item in inputs]
+    return FileResults(outputs=[path for file in ordered for path in file.outputs], files=ordered)
 
 
 def without_outcomes(report: Report) -> Report:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -15,18 +15,20 @@ from rvc.core.audio.mixing import difference, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Report, notice, silent
-from rvc.core.files import StrPath, check_writable, expand_home
+from rvc.core.files import check_writable
 from rvc.core.outputs import Origin, Outputs, targets
+from rvc.core.paths import StrPath, expand_home
 from rvc.core.settings.conversion import AudioFormat
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 from rvc.workflows.many_files import (
+    FileResult,
+    FileResults,
     Input,
     gathered,
     without_outcomes,
     work_through,
 )
-from rvc_i18n import Message
 from rvc_uvr5.chain import Chain
 from rvc_uvr5.estimate import estimate
 from rvc_uvr5.settings import REMOVED, SeparationSettings
@@ -48,7 +50,7 @@ class Separate(Task):
         description="The type of file to write. By default FLAC, or WAV for a level above 0 dB.",
     )
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> FileResults:
         folders = (self.vocal_folder, self.instrumental_folder)
         with gathered(self.sources, folders, workspace, report) as inputs:
             for folder in folders:
@@ -60,12 +62,11 @@ class Separate(Task):
             outputs = {folder: Outputs(folder, paths) for folder in folders}
             homes = {REMOVED[model.purpose]: outputs[folders[1]] for model in chain.models}
             work = partial(self._separate, chain, homes | {"vocals": outputs[folders[0]]})
-            files = work_through(inputs, "Separating", [work], report)
-        return {"outputs": [path for file in files for path in file["outputs"]], "files": files}
+            return work_through(inputs, "Separating", [work], report)
 
     def _separate(
         self, chain: Chain, homes: dict[str, Outputs], item: Input, report: Report
-    ) -> dict[str, Any]:
+    ) -> FileResult:
         media = probe(item.path)
         mix = cache(lambda: read_recording(item.path, stereo=True, report=report).audio)
         ending = self.format or ("wav" if media.depth == "float" and mix().peak > 1 else "flac")
@@ -76,16 +77,16 @@ class Separate(Task):
             ],
             Origin(source=item.identity(), recipe=chain.recipes[-1]),
         )
-        written = {stem: str(place.path) for stem, place in zip(homes, places, strict=True)}
-        result = {"stems": written, "outputs": list(written.values())}
+        written = {stem: place.path for stem, place in zip(homes, places, strict=True)}
+        result = partial(FileResult, stems=written, outputs=list(written.values()))
         if all(place.is_done for place in places):
             places[-1].tell_name(report)
-            return {"status": "skipped", **result}
+            return result(status="skipped")
         stems = _stems(chain, mix(), holds_any_level(ending, media.depth), report)
         for place, stem in zip(places, stems, strict=True):
             with place.writing(report if place is places[-1] else silent) as path:
                 write_audio(path, stem, like=media)
-        return {"status": "separated", **result}
+        return result(status="separated")
 
 
 def stem_folders(output: Path | None, workspace: Workspace) -> dict[str, Path]:
@@ -125,13 +126,12 @@ def separate(
         device=device,
         **stem_folders(Path(output) if output else None, home),
     )
-    (file,) = task.run(home, without_outcomes(report))["files"]
-    notes = list(map(Message.from_json, file["notes"]))
-    if file["status"] == "failed":
-        raise AudioError(notes[0].template, **notes[0].values)
-    for note in notes:
+    result = task.run(home, without_outcomes(report))
+    if failure := result.failure:
+        raise AudioError(failure.template, **failure.values)
+    for note in result.files[0].notes:
         report(Notice(note))
-    return {stem: Path(written) for stem, written in file["stems"].items()}
+    return result.files[0].stems
 
 
 def _stems(chain: Chain, mix: Spool, keeps_level: bool, report: Report) -> list[Spool]:

@@ -30,11 +30,10 @@ from rvc.workflows.voices.tools import extract_voice
 from rvc_infer.engine.streaming import STEP_SECONDS
 from rvc_infer.frames import CONTENT_RATE_HZ
 from rvc_infer.live.calibration import choose_block_steps
-from rvc_infer.loading import load_voice
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.runtime import Runtime
 from rvc_infer.transcriber import Transcriber
-from rvc_infer.voice import Voice
+from rvc_infer.voice import Voice, load_voice
 from rvc_uvr5.catalogue import CATALOGUE
 
 Finding = tuple[bool, str]
@@ -102,9 +101,7 @@ def pitch(bench: Bench) -> Finding:
 
 def words(bench: Bench) -> Finding:
     folder = WHISPERS["tiny"].fetch(bench.workspace, bench.report)
-    whisper = Transcriber(
-        folder, Runtime.shared(bench.workspace, bench.device).device, torch.float32
-    )
+    whisper = Transcriber(folder, Runtime.of(bench.workspace, bench.device).device, torch.float32)
 
     def said(audio: Samples) -> list[str]:
         heard = whisper(audio, "en")

@@ -65,7 +65,7 @@ def test_conversion_matches_the_original(case, formula_home, tmp_path):
 def test_cut_segments_match_the_original_without_its_lost_frames(formula_home):
     """The original drops a frame at each of this vector's cuts. Drop them from ours to compare."""
     vector, path, settings, samples = prepare("cut", formula_home)
-    runtime, chunking = Runtime.shared(formula_home, "cpu"), Chunking(1, 1, 2, 3)
+    runtime, chunking = Runtime.of(formula_home, "cpu"), Chunking(1, 1, 2, 3)
     pipeline = Pipeline(
         load_renderer(path, runtime), runtime, settings.changed(envelope_mix=1), silent, chunking
     )

@@ -112,7 +112,7 @@ def test_content_encoder(layout, formula_home, tmp_path, monkeypatch):
 def test_rmvpe(formula_home):
     vector = golden("rmvpe")
     assert RMVPE.find(formula_home)
-    rmvpe = load_tracker(Runtime.shared(formula_home, "cpu"), "auto", precision="exact").track
+    rmvpe = load_tracker(Runtime.of(formula_home, "cpu"), "auto", precision="exact").track
     audio = from_int16(vector["audio"])
     assert snr_db(vector["mel"], rmvpe.log_mel(audio)) >= 80
     assert snr_db(vector["salience"], rmvpe.salience(audio)) >= 80
@@ -139,7 +139,7 @@ def test_pitch(case):
     vector = golden("pitch")
     audio = condition(Spool.of([from_int16(golden("pipeline_inputs")["speech"])], 16_000))
     assert snr_db(vector["high_passed"], audio.read()) >= 80
-    tracker = load_tracker(Runtime.shared(device="cpu"), case.split("_")[0])
+    tracker = load_tracker(Runtime.of(device="cpu"), case.split("_")[0])
     tracked = tracker(audio.read_reflected(-16_000, len(audio) + 16_000))
     f0_hz = wanted_pitch(tracked, 7 if "up_7" in case else 0, "filled" in case)
     if "curve" in case:

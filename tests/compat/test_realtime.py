@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from rvc.core.settings.live import LiveSettings
-from rvc_infer.engine.contract import Window
+from rvc_infer.engine.rendering import Window
 from rvc_infer.kinds.rvc.original_streaming import OriginalBlocks
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
@@ -23,7 +23,7 @@ def blocks(formula_home, tmp_path_factory):
     formula_weights().write_index(folder / "voice.index", "v2")
     return OriginalBlocks(
         VoiceFile.read(folder / "voice.pth").build("voice"),
-        Runtime.shared(formula_home, "cpu").encoder("contentvec", 12),
+        Runtime.of(formula_home, "cpu").encoder("contentvec", 12),
         FeatureIndex.read(folder / "voice.index", 768, "voice"),
         seed=0,
         context_frames=50,
@@ -33,7 +33,7 @@ def blocks(formula_home, tmp_path_factory):
 @torch.inference_mode()
 def test_blocks_match_the_original(blocks):
     vector, settings = golden("realtime"), LiveSettings(index_rate=0.5, noise_scale=0)
-    tracker = load_tracker(Runtime.shared(device="cpu"), "pm")
+    tracker = load_tracker(Runtime.of(device="cpu"), "pm")
     audio, f0_hz, output = np.zeros(76 * 160, np.float32), np.zeros(76), []
     for number, block in enumerate(from_int16(vector["audio"]).reshape(4, -1)):
         audio, f0_hz = np.append(audio[3200:], block), np.append(f0_hz[20:], np.zeros(20))

@@ -8,7 +8,7 @@ from torch.nn.utils import get_total_norm
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.spool import Spool
 from rvc_train.dataset.cut_points import find_slices
-from rvc_train.dataset.cutting import high_pass, levelled_pieces
+from rvc_train.dataset.cutting import levelled_pieces, without_rumble
 from rvc_train.kinds.rvc import checkpoints, losses
 from rvc_train.kinds.rvc.examples import Batch, Example
 from rvc_train.kinds.rvc.network import Design, TrainedSynthesizer
@@ -35,7 +35,7 @@ def test_slices_and_pieces():
     gains = np.repeat(vectors["gains"], vectors["milliseconds"] * 40)
     audio = Spool.of([formula_weights().uniform("input.slicer", gains.shape) * gains], 40_000)
     assert np.array_equal(find_slices(audio, SlicerSettings()), vectors["slices"])
-    spans, pieces = zip(*levelled_pieces(high_pass(audio, 40_000), 3.7), strict=True)
+    spans, pieces = zip(*levelled_pieces(without_rumble(audio, 40_000), 3.7), strict=True)
     assert np.array_equal(spans, vectors["pieces"])
     assert snr_db(vectors["piece_peaks"], [np.abs(piece).max() for piece in pieces]) >= 80
     assert snr_db(vectors["piece_excerpts"], [piece[20_000:20_256] for piece in pieces]) >= 80

@@ -14,7 +14,7 @@ SHORT_CHUNKS = Chunking(1, 1, 2, 3)
 
 @pytest.fixture(scope="package")
 def runtime(tiny_home):
-    return Runtime.shared(tiny_home, "cpu")
+    return Runtime.of(tiny_home, "cpu")
 
 
 @pytest.fixture(scope="package", params=["tiny", "demo"])

@@ -15,7 +15,7 @@ from rvc.core.audio.decode import read_mono, read_recording, recording_from_samp
 from rvc.core.audio.encode import CONVERTED_TAG, FORMATS, write_audio
 from rvc.core.audio.folders import find_recordings
 from rvc.core.audio.spool import Spool
-from rvc.core.errors import AudioError, ModelUnavailableError
+from rvc.core.errors import AudioError, MissingProgramError
 from tests.support.reference import shared, snr_db
 from tests.support.signals import speech, tone, write_wav
 
@@ -79,7 +79,7 @@ def test_missing_file_folder_and_missing_decoder_each_name_their_cause(tmp_path,
         read_recording(tmp_path)
     monkeypatch.setenv("PATH", "")
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
-    with pytest.raises(ModelUnavailableError, match="ffmpeg"):
+    with pytest.raises(MissingProgramError, match="ffmpeg"):
         program.find_ffmpeg()
 
 

@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import atomic_write, checked_name, read_text, safe_name, typed_path, write_text
+from rvc.core.files import atomic_write
+from rvc.core.paths import checked_name, safe_name, typed_path
 from rvc.core.processes import ProcessId
 from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.text import read_text, write_text
 from rvc.voices.library import find_index
 from tests.support.app import wait_until
 

@@ -17,7 +17,7 @@ from rvc.core.audio.media import probe
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
-from rvc.core.files import read_text
+from rvc.core.text import read_text
 from tests.support.signals import level_db, speech, tone, write_wav
 from tests.support.systems import not_on_windows
 

@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from rvc.core.events import silent
-from rvc.core.files import digest, write_text
+from rvc.core.files import digest
 from rvc.core.outputs import Identity, Origin, Outputs, results_among
+from rvc.core.text import write_text
 
 TAKE = "a result, long enough to have a beginning of its own. " * 40
 

@@ -16,8 +16,8 @@ from rvc.voices.library import BUNDLED_VOICES
 from rvc.voices.saved_settings import read_settings
 from rvc.workflows.voices.archives import Unpacker
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
-from rvc_infer.loading import load_voice
 from rvc_infer.pitch.pitch_file import read_pitch_file
+from rvc_infer.voice import load_voice
 from tests.support.archives import zipped
 from tests.support.systems import only_on_linux
 

@@ -4,7 +4,7 @@ from rvc.core.workspace import Workspace
 from rvc.voices.library import BUNDLED_VOICES
 from rvc_infer.kinds.instant.clone import clone_voice
 from rvc_infer.kinds.instant.voice_file import VoiceFile
-from rvc_infer.loading import load_voice
+from rvc_infer.voice import load_voice
 from tests.support.signals import write_wav
 
 

@@ -7,8 +7,8 @@ from rvc.core.events import Notice, Progress, silent
 from rvc_infer.kinds.instant import gathering
 from rvc_infer.kinds.instant.clone import clone_voice
 from rvc_infer.kinds.instant.gathering import gather_speech
-from rvc_infer.loading import load_voice
 from rvc_infer.pitch.signal_methods import praat
+from rvc_infer.voice import load_voice
 from tests.support.signals import level_db, median_pitch_hz, speech, tone, write_wav
 
 

@@ -13,7 +13,7 @@ from rvc.models.checkpoints import safetensors_metadata
 from rvc.voices.library import BUNDLED_VOICES
 from rvc_infer.kinds.instant.reference import Reference
 from rvc_infer.kinds.instant.voice_file import VoiceFile
-from rvc_infer.loading import load_voice
+from rvc_infer.voice import load_voice
 from tests.support.reference import snr_db
 from tests.support.signals import median_pitch_hz, speech
 

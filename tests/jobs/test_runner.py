@@ -145,8 +145,8 @@ def test_waiting_jobs_go_on_after_a_restart_unless_their_caller_hung_up(tmp_path
     uploads.mkdir(parents=True)
     with JobRunner(home) as runner:
         runner.submit(Probe(until=tmp_path / "never"))
-        waiting = runner.submit(Probe(), store.Origin(uploads=uploads))
-        unheard = runner.submit(Probe(), store.Origin(caller_waits=True))
+        waiting = runner.submit(Probe(), store.Caller(uploads=uploads))
+        unheard = runner.submit(Probe(), store.Caller(caller_waits=True))
     assert waiting.status().state == "queued" and uploads.is_dir()
     with JobRunner(home) as first, JobRunner(home):
         assert ended(first.find(waiting.id)).state == "done"

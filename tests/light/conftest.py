@@ -2,7 +2,7 @@ import pytest
 
 from rvc.core.workspace import Workspace
 from rvc.workflows.training.experiment import Training
-from rvc_infer.loading import load_voice
+from rvc_infer.voice import load_voice
 from tests.light.helpers import QUICK, only_sound
 from tests.support.signals import speech, write_wav
 

@@ -14,7 +14,7 @@ from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import load_checkpoint
 from rvc.workflows.training.experiment import Training
 from rvc_infer.kinds.rvc.voice_file import OUR_KEY
-from rvc_infer.loading import load_voice
+from rvc_infer.voice import load_voice
 from rvc_train.experiment.folder import Experiment
 from rvc_train.kinds.light.augmentation import disguise
 from rvc_train.kinds.light.soap import Soap

@@ -142,9 +142,7 @@ def test_each_device_runs_at_the_only_rate_that_it_takes(tiny_home, monkeypatch)
     monkeypatch.setitem(sys.modules, "sounddevice", mock)
     monkeypatch.setattr(desktop, "_UNPLUGGED_AFTER_SECONDS", 600)
     source, sink = (desktop.Device(0, "mock", "", 1, 2, rate, True) for rate in (44_100, 48_000))
-    session = Session(
-        "tiny", {"block_ms": 200}, (44_100, 48_000), Runtime.shared(tiny_home), silent
-    )
+    session = Session("tiny", {"block_ms": 200}, (44_100, 48_000), Runtime.of(tiny_home), silent)
     with pytest.raises(KeyboardInterrupt):
         desktop.run_between(session, source, sink, advance)
     output = np.concatenate(played)[24_000:, 1]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rvc_infer.encoders.history import History
 from rvc_infer.encoders.listener import Listener
-from rvc_infer.engine.contract import Window
+from rvc_infer.engine.rendering import Window
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.runtime import Runtime
 from tests.support.signals import level_db, speech, tone
@@ -30,7 +30,7 @@ def test_a_history_is_a_list_cut_to_its_length(length, steps):
 
 def heard_after(pause, home, gain=1):
     """Give the vectors of a phrase that follows some speech and this pause, and its level."""
-    listener = Listener(Runtime.shared(home).encoder("wav2vec2", 2), [2], 2, "auto")
+    listener = Listener(Runtime.of(home).encoder("wav2vec2", 2), [2], 2, "auto")
     said = gain * speech()
     audio = np.concatenate([said[:64_000], pause, said[64_000:76_800]], dtype=np.float32)
     vectors = []

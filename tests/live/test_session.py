@@ -22,7 +22,7 @@ TICK = 160  # 10 ms
 
 def open_session(home, report=silent, **settings):
     chosen = {"block_ms": 200, **settings}
-    return Session("tiny", chosen, (16_000, 16_000), Runtime.shared(home), report)
+    return Session("tiny", chosen, (16_000, 16_000), Runtime.of(home), report)
 
 
 def test_under_load_the_backlog_is_bounded_and_the_delay_recovers(tiny_home):
@@ -128,7 +128,7 @@ def test_each_voice_plays_with_its_own_saved_settings_and_its_newest_file(tiny_h
     save_settings(voices[0], {"semitones": 12}, tiny_home)
     save_settings(voices[2], {"encoder": "its own"}, tiny_home)
     given = {"block_ms": 200, "auto_pitch": "off"}
-    rates, runtime = (16_000, 16_000), Runtime.shared(tiny_home)
+    rates, runtime = (16_000, 16_000), Runtime.of(tiny_home)
     session = Session(str(voices[0]), given, rates, runtime, events.append)
 
     def step():

@@ -94,7 +94,7 @@ def test_resampling_in_blocks_leaves_no_seam(source_rate, rate, steps):
 
 
 def test_the_cached_encoder_is_the_plain_one_given_the_same_future(tiny_home):
-    encoder = Runtime.shared(tiny_home).encoder("wav2vec2", 4)
+    encoder = Runtime.of(tiny_home).encoder("wav2vec2", 4)
     audio = speech(seconds=1)
     (plain,) = encoder.layers(np.pad(audio, (80, 0)), [4])
     assert snr_db(plain, StreamingEncoder(encoder, [4], look_ahead=0).push(audio)[0]) > 70
@@ -126,7 +126,7 @@ def test_what_cannot_work_live_is_refused(rvc_voice):
 
 
 def test_eight_bit_weights_give_nearly_the_same_vectors(tiny_home):
-    encoder = Runtime.shared(tiny_home).encoder("wav2vec2", 4)
+    encoder = Runtime.of(tiny_home).encoder("wav2vec2", 4)
     exact, rounded = (
         StreamingEncoder(encoder, [4], eight_bit=each).push(speech(seconds=1))[0]
         for each in (False, True)

@@ -13,9 +13,10 @@ import torch
 
 import rvc
 from rvc.core.errors import IncompatibleIndexError, VoiceError
-from rvc.models.checkpoints import KIND_KEY, load_checkpoint
+from rvc.models.checkpoints import load_checkpoint
 from rvc.models.onnx_sessions import open_session
 from rvc.voices.faiss_library import import_faiss
+from rvc.voices.kinds import KIND_KEY
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
 from tests.support.archives import zipped
 

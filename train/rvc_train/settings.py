@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from rvc.core.errors import SettingsError
-from rvc.core.settings.conversion import PitchMethod, Precision, Settings
+from rvc.core.settings.base import Settings
+from rvc.core.settings.conversion import PitchMethod, Precision
 
 KindName = Literal["rvc", "light"]
 RateName = Literal["32k", "40k", "48k"]

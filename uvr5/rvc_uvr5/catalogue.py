@@ -15,7 +15,7 @@ from rvc.core.devices import list_devices
 from rvc.core.environment import SEPARATOR_FOLDERS, named_places
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report
-from rvc.core.files import expand_home, natural_key
+from rvc.core.paths import expand_home, natural_key
 from rvc.core.workspace import Workspace
 from rvc.models.assets import Asset
 from rvc_i18n import mark

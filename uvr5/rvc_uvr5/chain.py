@@ -9,7 +9,7 @@ import numpy as np
 from rvc.core.audio.mixing import at_rate
 from rvc.core.audio.spool import Spool
 from rvc.core.devices import release_device_memory, torch_device
-from rvc.core.errors import ModelUnavailableError, SettingsError, VoiceError
+from rvc.core.errors import ModelUnavailableError, SeparatorError, SettingsError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.outputs import recipe_of
 from rvc.core.workspace import Workspace
@@ -53,7 +53,10 @@ class Chain:
         if model.name not in self._loaded:
             self._loaded.clear()
             release_device_memory()
-            self._loaded[model.name] = self._open(model, report)
+            try:
+                self._loaded[model.name] = self._open(model, report)
+            except VoiceError as error:  # from the loader that voices share
+                raise SeparatorError(error.message.template, **error.message.values) from error
         return self._loaded[model.name]
 
     def voice(self, model: Model, mix: Spool, report: Report) -> Spool:
@@ -66,7 +69,7 @@ class Chain:
             lambda share: report(Progress("Separating", number + share, steps, model.name)),
         )
         if not all(np.isfinite(block).all() for block in voice.blocks()):
-            raise VoiceError(
+            raise SeparatorError(
                 "{name} gave samples that are not numbers. Turn half precision off, or choose "
                 "another model.",
                 name=model.name,

@@ -1,11 +1,10 @@
 """How long a separation will take: as measured on this machine, else a rough figure."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 
 from rvc.core.events import clock
-from rvc.core.files import write_text
+from rvc.core.records import Record
 from rvc.core.workspace import Workspace
 from rvc_i18n import Message, message
 from rvc_uvr5.catalogue import Model, is_cpu
@@ -14,6 +13,11 @@ from rvc_uvr5.catalogue import Model, is_cpu
 _ROUGH_ON_CPU = {"RoFormer": 12.0, "VR": 3.0, "MDX-Net": 1.5}
 _ROUGH_ON_GPU = 0.25
 _SHORTEST_MEASURED_SECONDS = 10
+_RECORD_NAME = "separation-speed.json"
+
+
+class _Speeds(Record):
+    rates: dict[str, float] = {}
 
 
 def estimate(models: Sequence[Model], seconds: float, workspace: Workspace, device: str) -> Message:
@@ -37,14 +41,11 @@ def remember_speed(
     if seconds >= _SHORTEST_MEASURED_SECONDS:
         rates = _measured(workspace) | {_key(model, device): work_seconds / seconds}
         with suppress(OSError):
-            text = json.dumps({"format_version": 1, "rates": rates})
-            write_text(workspace.cache / "separation-speed.json", text)
+            _Speeds(rates=rates).write(workspace.cache / _RECORD_NAME)
 
 
 def _measured(workspace: Workspace) -> dict[str, float]:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return dict(json.loads((workspace.cache / "separation-speed.json").read_bytes())["rates"])
-    return {}
+    return _Speeds.read_or_new(workspace.cache / _RECORD_NAME).rates
 
 
 def _key(model: Model, device: str) -> str:

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import yaml
 
 from rvc.core.errors import RvcError
-from rvc.core.files import read_text
+from rvc.core.text import read_text
 from rvc.core.workspace import Workspace
 from rvc.models.assets import Asset
 from rvc_uvr5.settings import Purpose

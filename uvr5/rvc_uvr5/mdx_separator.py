@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import VoiceError
+from rvc.core.errors import SeparatorError
 from rvc.core.workspace import Workspace
 from rvc.models.onnx_sessions import open_session
 from rvc_uvr5.catalogue import MdxSettings
@@ -35,7 +35,7 @@ class MdxSeparator:
             and shape[0] == 4
             and shape[1] <= settings.fft_size // 2 + 1 < shape[2] * _HOP // 4
         ):
-            raise VoiceError(
+            raise SeparatorError(
                 "{name} is not an MDX-Net model, or its FFT size is not {size}. Check the file.",
                 name=weights.name,
                 size=settings.fft_size,
@@ -73,7 +73,7 @@ def find_settings(weights: Path, beside: Path, workspace: Workspace) -> MdxSetti
         size, compensation = int(found["mdx_n_fft_scale_set"]), float(found["compensate"])
         return MdxSettings(size, compensation, str(found["primary_stem"]))
     except (KeyError, ValueError, TypeError) as error:
-        raise VoiceError(
+        raise SeparatorError(
             "The settings of {name} are not known. Save them as {path}, in this form: {example}",
             name=weights.name,
             path=beside,

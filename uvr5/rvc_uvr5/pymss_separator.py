@@ -15,7 +15,7 @@ from pymss_core import detect_model_type
 from pymss_core.config import load_config
 
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import VoiceError, is_out_of_memory
+from rvc.core.errors import SeparatorError, is_out_of_memory
 from rvc.core.files import scratch_folder
 from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import load_checkpoint, save_checkpoint
@@ -59,7 +59,7 @@ class PymssSeparator:
             except _MISFITS as error:
                 if is_out_of_memory(error):
                     raise
-                raise VoiceError(
+                raise SeparatorError(
                     "{name} does not fit its configuration ({cause}). Download both again.",
                     name=weights.name,
                     cause=str(error).partition("\n")[0][:200],
@@ -154,7 +154,7 @@ def find_vr_model(weights: Path, beside: Path, workspace: Workspace) -> VrModel:
         is_same_size = theirs.get("nout") == listed.get("nout", theirs.get("nout"))
         if is_same_size and all(theirs[k] == listed.get(k) for k in _VR_SETTINGS):
             return VrModel(name, (theirs["primary_stem"],))
-    raise VoiceError(
+    raise SeparatorError(
         "The settings of {name} are not known. Save them as {path}, in this form: {example}",
         name=weights.name,
         path=beside,
@@ -164,17 +164,19 @@ def find_vr_model(weights: Path, beside: Path, workspace: Workspace) -> VrModel:
 
 def _kind_of(config: Path) -> str:
     if not config.is_file():
-        raise VoiceError("This model needs its configuration. Save that as {path}.", path=config)
+        raise SeparatorError(
+            "This model needs its configuration. Save that as {path}.", path=config
+        )
     try:
         kind = detect_model_type(load_config(config))
     except Exception as error:  # YAML, decoding and detection errors alike
-        raise VoiceError(
+        raise SeparatorError(
             "{name} is not a model's configuration ({cause}). Download it again.",
             name=config.name,
             cause=str(error).partition("\n")[0],
         ) from error
     if kind not in _KINDS:
-        raise VoiceError(
+        raise SeparatorError(
             "{name} describes a {kind} model, which is not supported. Choose a RoFormer.",
             name=config.name,
             kind=kind,

@@ -7,7 +7,7 @@ import numpy as np
 
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import VoiceError
+from rvc.core.errors import SeparatorError
 from rvc_uvr5.identify import plain
 
 # Takes the share done, from 0 to 1. It may raise Stopped.
@@ -30,7 +30,7 @@ def find_voice_stem(stems: Sequence[str], model_name: str) -> str:
     for word in _VOICE_STEMS:
         if word in by_word:
             return by_word[word]
-    raise VoiceError(
+    raise SeparatorError(
         "{name} separates {stems}, and none of those is a voice. Choose a model for vocals.",
         name=model_name,
         stems=", ".join(stems),

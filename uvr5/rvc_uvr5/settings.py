@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from rvc.core.settings.conversion import Settings
+from rvc.core.settings.base import Settings
 
 Purpose = Literal["vocals", "lead", "dereverb", "deecho", "denoise"]
 

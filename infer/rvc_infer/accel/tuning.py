@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from rvc import __version__
-from rvc.core.files import write_text
 from rvc.core.settings.conversion import Precision
+from rvc.core.text import write_text
 from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks, MakeBlocks
 from rvc_infer.accel.tiled_decoder import TiledDecoder
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer

@@ -9,9 +9,9 @@ from rvc.core.settings.conversion import Precision
 from rvc_infer.encoders.history import History
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.encoders.streaming import StreamingEncoder
-from rvc_infer.engine.contract import Window
+from rvc_infer.engine.rendering import Window
 from rvc_infer.frames import FRAME_SAMPLES
-from rvc_infer.stages.loudness import power_of_speech
+from rvc_infer.spectral.statistics import power_of_speech
 
 # Attention over the speaker's own past is what takes their timbre out of the vectors.
 _MEMORY_VECTORS = 400

@@ -1,59 +1,48 @@
-"""One conversion, for every kind of voice: pitch, segments, rendering, level and length."""
+"""Converting whole recordings, in segments, for every kind of voice."""
 
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from rvc.core.audio.decode import Recording
 from rvc.core.audio.levels import limit_peak
-from rvc.core.audio.mixing import weighted_sum
-from rvc.core.audio.resample import fit_blocks, resample_blocks
+from rvc.core.audio.mixing import at_rate, resampled, weighted_sum
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.errors import SettingsError, VoiceError
 from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.voices.info import VoiceInfo
+from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.chunking import Chunking, plan_segments
-from rvc_infer.engine.rendering import Renderer, Segment
-from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND, content_frames
+from rvc_infer.engine.rendering import Renderer, Segment, checked
+from rvc_infer.engine.silence import audible_frames, mute_silence
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.pitch.automatic import Register
-from rvc_infer.pitch.following import (
-    choose_semitones,
-    lacks_pitch_range,
-    track_recording,
-    wanted_pitch,
-    warn_of_ceiling,
-)
 from rvc_infer.pitch.methods import load_tracker
-from rvc_infer.pitch.pitch_file import overwrite_pitch, read_pitch_file
+from rvc_infer.pitch.pitch_file import read_pitch_file
 from rvc_infer.pitch.track import Track
 from rvc_infer.runtime import Runtime
-from rvc_infer.stages.conditioning import INPUT_PEAK, audible_frames, condition
-from rvc_infer.stages.loudness import follow_envelope, mute_silence
+from rvc_infer.stages.stage import Run
 
-_Settings = TypeVar("_Settings", bound=ConversionSettings)
-
+_NEAR_CEILING_HZ = 950
+_NEAR_CEILING_FRAMES = 8
 _TF32_AT_FIRST = torch.backends.cudnn.allow_tf32
 _exact_runs: set[object] = set()
 
 
 @dataclass(frozen=True)
-class Pitch:
-    """Tracks of a whole recording, 100 values a second."""
-
-    source_hz: Track
-    wanted_hz: Track
+class Conversion:
+    audio: Spool
     semitones: float
+    source_hz: Track  # 100 values a second
+    wanted_hz: Track
 
 
-class Pipeline:
-    """Making one loads the models and checks the settings; it can then convert many recordings."""
+class Converter:
+    """Get one from `Voice.converter`. It holds the loaded models, and converts many recordings."""
 
     def __init__(
         self,
@@ -61,78 +50,93 @@ class Pipeline:
         runtime: Runtime,
         settings: ConversionSettings,
         report: Report,
-        chunking: Chunking = Chunking(),  # noqa: B008 - frozen
+        chunking: Chunking,
     ) -> None:
-        self.voice, self.chunking = renderer.info, chunking
-        self.settings = settings = with_known_speaker(settings, self.voice, report)
-        self._fills = settings.fill_unvoiced or self.voice.fills_unvoiced
-        self._device = runtime.device
+        self.voice, self.settings = renderer.info, settings
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
-        self._lap_began = 0.0
-        self._curve = read_pitch_file(settings.pitch_file, report) if settings.pitch_file else None
-        self._render = renderer.prepare(settings, report)
-        self._tracker = None
+        self._runtime, self._chunking, self._lap_began = runtime, chunking, 0.0
+        self._own = slice(chunking.context_frames, -chunking.context_frames)
+        if settings.pitch_file:  # It is refused before any model loads.
+            read_pitch_file(settings.pitch_file, report)
+        self._render, self._tracker = renderer.prepare(settings, report), None
         if self.voice.uses_pitch:
             self._tracker = load_tracker(
                 runtime, settings.pitch_method, settings.filter_radius, settings.precision, report
             )
-            if settings.auto_pitch != "off" and self.voice.pitch_range is None:
-                report(lacks_pitch_range(self.voice))
-        elif settings.semitones or settings.pitch_file:
-            report(notice("{name} has no pitch input, so it ignores pitch.", name=self.voice.name))
 
     def measure(self, recording: Recording) -> Register | None:
-        if self._tracker is None:
-            return None
-        with torch.inference_mode():
-            f0_hz = track_recording(
-                condition(recording.audio), self._tracker, self.chunking, silent
-            )
-        return Register.of(f0_hz[self.chunking.context_frames : -self.chunking.context_frames])
+        chain = Chain(Run(self.voice, self._runtime, silent), recording.audio.rate)
+        return Register.of(self._track(self._hear(recording, chain)[1], silent)[self._own])
 
-    def run(
+    def convert(
         self, recording: Recording, report: Report, speaker: Register | None = None
-    ) -> tuple[Spool, Pitch]:
-        """Convert 16 kHz audio. The result is exactly as long as the recording's source.
+    ) -> Conversion:
+        """The result is exactly as long as the recording.
 
         Automatic pitch goes by the `speaker`'s register, else by this recording's own.
         """
-        audio = condition(recording.audio)
+        run, settings = Run(self.voice, self._runtime, report, speaker), self.settings
+        chain = Chain(run, recording.audio.rate)
+        unfiltered, audio = self._hear(recording, chain)
         with torch.inference_mode(), self._arithmetic():
             self._lap_began = time.perf_counter()
-            pitch = self._follow_pitch(audio, speaker, report)
+            run.heard_hz = wanted_hz = self._track(audio, report)
+            for stage in chain.pitch if self._tracker else ():
+                wanted_hz = stage.whole(wanted_hz, self._own, settings)
             self._lap("pitch")
-            segments = self._render_segments(recording.audio, audio, pitch, report)
+            segments = self._render_segments(unfiltered, audio, run.heard_hz, wanted_hz, report)
             rendered = Spool.of(segments, self.voice.sample_rate)
         release_freed_memory()
-        context = self.chunking.context_frames
-        unpadded = slice(context, -context)
-        return self._finish(rendered, audio, recording), Pitch(
-            pitch.source_hz[unpadded], pitch.wanted_hz[unpadded], pitch.semitones
-        )
+        rendered = chain.whole("output", rendered, audio, settings)
+        rate = settings.output_rate or rendered.rate
+        output = at_rate(rendered, rate, max(round(recording.seconds * rate), 1))
+        is_float = recording.media and (settings.depth or recording.media.depth) == "float"
+        if is_float and recording.audio.peak > 1:  # Such a file can keep its level.
+            output = weighted_sum((1 / run.gain, output))
+        else:
+            output = limit_peak(output)
+        return Conversion(output, run.semitones, run.heard_hz[self._own], wanted_hz[self._own])
 
-    def _follow_pitch(self, audio: Spool, speaker: Register | None, report: Report) -> Pitch:
-        """The tracks include the context before and after the recording."""
-        context = self.chunking.context_frames
+    def _hear(self, recording: Recording, chain: Chain) -> tuple[Spool, Spool]:
+        """Return the input at 16 kHz, before and after the stages at that rate."""
+        nothing = Spool(CONTENT_RATE_HZ)
+        audio = chain.whole("input", recording.audio, nothing, self.settings)
+        unfiltered = resampled(audio, CONTENT_RATE_HZ)
+        return unfiltered, chain.whole("content", unfiltered, nothing, self.settings)
+
+    @torch.inference_mode()
+    def _track(self, audio: Spool, report: Report) -> Track:
+        """Track the audio and its mirrored context, in windows, so that memory stays flat."""
+        context, frames = self._chunking.context_frames, len(audio) // FRAME_SAMPLES
         if self._tracker is None:
-            unvoiced = np.zeros(len(audio) // FRAME_SAMPLES + 2 * context)
-            return Pitch(unvoiced, unvoiced, 0)
-        source_hz = track_recording(audio, self._tracker, self.chunking, report)
-        if not self._tracker.follows_extremes:
-            warn_of_ceiling(source_hz[context:-context], report)
-        register = speaker or Register.of(source_hz[context:-context])
-        semitones = choose_semitones(register, self.voice, self.settings, report)
-        wanted_hz = wanted_pitch(source_hz, semitones, self._fills)
-        if self._curve is not None:
-            wanted_hz = overwrite_pitch(wanted_hz, self._curve, context)
-        return Pitch(source_hz, wanted_hz, semitones)
+            return np.zeros(frames + 2 * context)
+        windows = max(-(-frames // (self._chunking.longest_uncut * FRAMES_PER_SECOND)), 1)
+        pieces, margin = [], context * FRAME_SAMPLES
+        for number in range(windows):
+            report(Progress("Following the pitch", number, windows))
+            release_freed_memory()
+            is_last = number == windows - 1
+            start = frames * number // windows * FRAME_SAMPLES
+            stop = len(audio) if is_last else frames * (number + 1) // windows * FRAME_SAMPLES
+            piece = self._tracker(audio.read_reflected(start - margin, stop + margin))
+            pieces.append(piece[context if number else 0 : None if is_last else -context])
+        f0_hz = np.concatenate(pieces)
+        is_high = np.count_nonzero(f0_hz[self._own] > _NEAR_CEILING_HZ) >= _NEAR_CEILING_FRAMES
+        if is_high and not self._tracker.follows_extremes:
+            report(
+                notice(
+                    "This recording reaches the top of the range that this pitch method follows "
+                    "(about 1100 Hz). The method auto follows higher notes."
+                )
+            )
+        return f0_hz
 
     def _render_segments(
-        self, unfiltered: Spool, audio: Spool, pitch: Pitch, report: Report
+        self, unfiltered: Spool, audio: Spool, source_hz: Track, wanted_hz: Track, report: Report
     ) -> Iterator[Samples]:
-        context = self.chunking.context_frames
+        context = self._chunking.context_frames
         margin = context * FRAME_SAMPLES
-        plan = plan_segments(audio, self.chunking)
+        plan = plan_segments(audio, self._chunking)
         total = plan[-1].stop
         audible = np.pad(audible_frames(unfiltered, total), context, mode="edge")
         for number, frames in enumerate(plan):
@@ -151,8 +155,8 @@ class Pipeline:
             span = slice(frames.start, frames.start + len(samples) // FRAME_SAMPLES)
             segment = Segment(
                 audio=samples,
-                source_f0_hz=pitch.source_hz[span],
-                f0_hz=pitch.wanted_hz[span],
+                source_f0_hz=source_hz[span],
+                f0_hz=wanted_hz[span],
                 audible=audible[span],
                 keep=range(context, context + len(frames)),
                 seed=int(np.random.SeedSequence([self.settings.seed, number]).generate_state(1)[0]),
@@ -171,29 +175,10 @@ class Pipeline:
         if not segment.audible[keep.start : keep.stop].any():
             return np.zeros(len(keep) * self.voice.sample_rate // FRAMES_PER_SECOND, np.float32)
         release_freed_memory()
-        samples = self._render(segment)
-        if not np.isfinite(samples).all():
-            raise VoiceError(
-                "{name} gave samples that are not numbers. Set the precision to exact; if that "
-                "does not help, the voice is broken.",
-                name=self.voice.name,
-            )
-        return mute_silence(samples, segment.audible, keep)
-
-    def _finish(self, rendered: Spool, source: Spool, recording: Recording) -> Spool:
-        # RVC's output ends up to 25 ms early, and it measures loudness over that shorter length.
-        span = max(2 * content_frames(len(source)), 1) * rendered.rate // FRAMES_PER_SECOND
-        levelled = follow_envelope(rendered, source, self.settings.envelope_mix, span)
-        rate = self.settings.output_rate or rendered.rate
-        resampled = resample_blocks(levelled, rendered.rate, rate)
-        audio = Spool.of(fit_blocks(resampled, max(round(recording.seconds * rate), 1)), rate)
-        depth = recording.media and (self.settings.depth or recording.media.depth)
-        if depth == "float" and recording.audio.peak > 1:  # It was turned down only to be heard.
-            return weighted_sum((recording.audio.peak / INPUT_PEAK, audio))
-        return limit_peak(audio)
+        return mute_silence(checked(self._render(segment), self.voice), segment.audible, keep)
 
     def _arithmetic(self) -> AbstractContextManager[None]:
-        exact_on_cuda = self._device.type == "cuda" and self.settings.precision == "exact"
+        exact_on_cuda = self._runtime.device.type == "cuda" and self.settings.precision == "exact"
         return _without_tf32(object()) if exact_on_cuda else nullcontext()
 
 
@@ -207,18 +192,3 @@ def _without_tf32(run: object) -> Iterator[None]:
     finally:
         _exact_runs.discard(run)
         torch.backends.cudnn.allow_tf32 = _TF32_AT_FIRST and not _exact_runs
-
-
-def with_known_speaker(settings: _Settings, voice: VoiceInfo, report: Report) -> _Settings:
-    # The original's README asks for speaker 1, and so do the scripts that grew from it.
-    if settings.speaker and voice.speakers == 1:
-        report(notice("{name} has one speaker, so that one is used.", name=voice.name))
-        return settings.changed(speaker=0)
-    if settings.speaker >= voice.speakers:
-        raise SettingsError(
-            "{name} has no speaker {speaker}. Choose one from 0 to {last}.",
-            name=voice.name,
-            speaker=settings.speaker,
-            last=voice.speakers - 1,
-        )
-    return settings

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.core.audio.spool import Samples
+from rvc.core.errors import VoiceError
 from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.live import LiveSettings
 from rvc.voices.info import VoiceInfo
-from rvc_infer.engine.contract import BlockRenderer
 from rvc_infer.pitch.track import Track
 
 _PROTECT_OFF = 0.5
@@ -38,6 +38,32 @@ class Segment:
 Render = Callable[[Segment], Samples]
 
 
+@dataclass(frozen=True)
+class Window:
+    """The last 3 s or more of the input, up to now. It starts out as silence.
+
+    Frame i is centred on sample 160 * i. The newest two values of the pitch are guesses, and the
+    next window corrects them.
+    """
+
+    audio: Samples  # 16 kHz, high-passed
+    source_f0_hz: Track  # as spoken
+    f0_hz: Track  # as it should come out
+    fresh_frames: int  # how many are new since the last window; even, and from 2 to 150
+
+
+class BlockRenderer(Protocol):
+    """Keeps its own state. The engine does pitch, loudness, the gate and the sample rates."""
+
+    delay_frames: int  # its look-ahead
+
+    def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
+        """Continue the output by `fresh_frames`, up to `delay_frames` before the window's end.
+
+        Pitch, formant shift, index rate and protect may change between calls, without a click.
+        """
+
+
 class Renderer(Protocol):
     @property
     def info(self) -> VoiceInfo: ...
@@ -52,3 +78,13 @@ class Renderer(Protocol):
 def consonant_share(settings: ConversionSettings) -> float:
     """How much of their retrieval instant and light voices keep in unvoiced frames."""
     return (settings.protect / _PROTECT_OFF) ** 2
+
+
+def checked(samples: Samples, voice: VoiceInfo) -> Samples:
+    if not np.isfinite(samples).all():
+        raise VoiceError(
+            "{name} gave samples that are not numbers. Set the precision to exact; if that does "
+            "not help, the voice is broken.",
+            name=voice.name,
+        )
+    return samples

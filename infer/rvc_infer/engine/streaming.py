@@ -1,34 +1,44 @@
-"""The streaming engine: blocks of audio in, the same in another voice out, for every kind."""
+"""Converting a stream: blocks of audio in, the same in another voice out, for every kind."""
 
 from typing import Any
 
 import numpy as np
 import torch
-from scipy import signal
 
 from rvc.core.audio.spool import Samples
-from rvc.core.errors import AudioError, SettingsError, VoiceError
+from rvc.core.errors import AudioError, SettingsError
 from rvc.core.events import Report, silent
 from rvc.core.settings.live import ADJUSTABLE, LiveSettings
-from rvc_infer.accel.compact import store_widely
-from rvc_infer.engine.contract import Window
+from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.joining import crossfade
-from rvc_infer.engine.offline import with_known_speaker
-from rvc_infer.engine.rendering import Renderer
+from rvc_infer.engine.rendering import Renderer, Window, checked
 from rvc_infer.engine.resampling import BlockResampler
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
-from rvc_infer.pitch.methods import PitchTracker, load_tracker
-from rvc_infer.pitch.rmvpe import RmvpeTracker
-from rvc_infer.pitch.streaming import AutomaticPitch, newest_pitch
-from rvc_infer.pitch.track import transpose
+from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.streaming import GUESSED_FRAMES, newest_pitch
 from rvc_infer.runtime import Runtime
-from rvc_infer.stages.conditioning import HIGH_PASS_HZ
-from rvc_infer.stages.levels import Leveller
+from rvc_infer.stages.stage import Run
 
 STEP_SECONDS = 0.02  # blocks are multiples of this
 LONGEST_BLOCK_STEPS = 75
+
 _WINDOW_FRAMES = 420
 _NEURAL_PITCH_CONTEXT_FRAMES = 16
+
+
+class _State:
+    """All that a stream remembers of what it has heard."""
+
+    def __init__(self, run: Run, renderer: Renderer, stream: "Stream") -> None:
+        self.render = renderer.open_stream(stream.settings, run.report)
+        self.chain = Chain(run, stream.input_rate)
+        self.to_content = BlockResampler(stream.input_rate, CONTENT_RATE_HZ)
+        self.to_output = BlockResampler(run.voice.sample_rate, stream.output_rate)
+        self.dry_to_output = BlockResampler(stream.input_rate, stream.output_rate)
+        self.waiting = np.zeros(0, np.float32)
+        self.audio = np.zeros(_WINDOW_FRAMES * FRAME_SAMPLES, np.float32)
+        self.f0_hz = np.zeros(_WINDOW_FRAMES)
+        self.was_bypassed = stream.settings.bypass
 
 
 class Stream:
@@ -41,35 +51,27 @@ class Stream:
         settings: LiveSettings,
         input_rate: int,
         output_rate: int,
-        report: Report = silent,
+        report: Report,
     ) -> None:
         for rate in (input_rate, output_rate):
             check_rate(rate)
         if settings.pitch_file:
             raise SettingsError("A pitch file cannot be used live. Leave it out.")
-        settings = with_known_speaker(settings, renderer.info, report)
         self.input_rate, self.output_rate, self.settings = input_rate, output_rate, settings
-        self._voice = renderer.info
-        self._render = renderer.open_stream(settings, report)
-        self._tracker = (
-            _load_live_tracker(runtime, settings, report) if self._voice.uses_pitch else None
-        )
-        self._to_content = BlockResampler(input_rate, CONTENT_RATE_HZ)
-        self._to_output = BlockResampler(self._voice.sample_rate, output_rate)
-        self._dry_to_output = BlockResampler(input_rate, output_rate)
-        self._high_pass = signal.butter(5, HIGH_PASS_HZ, "high", fs=CONTENT_RATE_HZ, output="sos")
-        self._filter_state = np.zeros((len(self._high_pass), 2))
-        self._waiting = np.zeros(0, np.float32)
-        self._audio = np.zeros(_WINDOW_FRAMES * FRAME_SAMPLES, np.float32)
-        self._f0_hz = np.zeros(_WINDOW_FRAMES)
-        self._automatic = AutomaticPitch(self._voice.pitch_range)
-        self._leveller = Leveller()
-        self._was_bypassed = settings.bypass
+        self._renderer, self._runtime, self._tracker = renderer, runtime, None
+        self._state = _State(Run(renderer.info, runtime, report), renderer, self)
+        if renderer.info.uses_pitch:
+            # On short blocks the networks would cost a CPU more than a light voice itself.
+            is_plain = settings.pitch_method == "auto" and runtime.device.type == "cpu"
+            method = "pm" if is_plain else settings.pitch_method
+            self._tracker = load_tracker(runtime.uncompacted, method, 0, settings.precision, report)
 
     @property
     def delay_seconds(self) -> float:
         """How far the output lags the input, before the wait for a block and its computing."""
-        return 0 if self.settings.bypass else self._render.delay_frames / FRAMES_PER_SECOND
+        state = self._state
+        own = state.render.delay_frames / FRAMES_PER_SECOND
+        return 0 if self.settings.bypass else own + state.chain.delay_seconds(self.settings)
 
     def change(self, **changes: Any) -> None:
         """Change pitch, formant, index rate, the gate or bypass from the next block on."""
@@ -86,54 +88,60 @@ class Stream:
         Any length will do: what exceeds a multiple of 20 ms waits for the next call. Each call
         has a fixed cost, so longer blocks take less work in all.
         """
-        block = np.asarray(block)
+        block, state = np.asarray(block), self._state
         if block.ndim != 1 or block.dtype.kind != "f":
             raise AudioError("Give a stream one-dimensional arrays of floats between -1 and 1.")
         # One broken sample must not poison the state.
-        self._waiting = np.append(
-            self._waiting, np.nan_to_num(block).clip(-4, 4).astype(np.float32)
-        )
+        waiting = np.append(state.waiting, np.nan_to_num(block).clip(-4, 4).astype(np.float32))
         step = round(self.input_rate * STEP_SECONDS)
-        ready, self._waiting = np.split(self._waiting, [len(self._waiting) // step * step])
+        ready, state.waiting = np.split(waiting, [len(waiting) // step * step])
         size = LONGEST_BLOCK_STEPS * step
         with torch.inference_mode():
             pieces = [self._convert(ready[at : at + size]) for at in range(0, len(ready), size)]
         return np.concatenate([ready[:0], *pieces])
 
+    def flush(self) -> Samples:
+        """Return the rest of what was pushed, and start afresh."""
+        seconds = len(self._state.waiting) / self.input_rate + self.delay_seconds
+        rest = self.push(np.zeros(round((self.delay_seconds + STEP_SECONDS) * self.input_rate)))
+        self.reset()
+        return rest[: round(seconds * self.output_rate)]
+
+    def reset(self) -> None:
+        """Forget what was heard, as for another speaker."""
+        run = Run(self._renderer.info, self._runtime, silent)
+        self._state = _State(run, self._renderer, self)
+
     def _convert(self, block: Samples) -> Samples:
-        settings = self.settings
+        settings, state = self.settings, self._state
         window = self._hear(block, settings)
-        voice, frames = self._render(window, settings), window.fresh_frames
-        if not np.isfinite(voice).all():
-            raise VoiceError(
-                "{name} gave samples that are not numbers. Set the precision to exact; if that "
-                "does not help, the voice is broken.",
-                name=self._voice.name,
-            )
-        source = self._audio[-(frames + self._render.delay_frames) * FRAME_SAMPLES :]
-        wet = self._to_output(self._leveller(voice, source, frames, settings))
-        dry = self._dry_to_output(block)
-        old, new = (dry if bypassed else wet for bypassed in (self._was_bypassed, settings.bypass))
-        self._was_bypassed = settings.bypass
+        voice = checked(state.render(window, settings), self._renderer.info)
+        source = state.audio[-(window.fresh_frames + state.render.delay_frames) * FRAME_SAMPLES :]
+        voice = state.chain.process("output", voice, source, settings)
+        wet = state.to_output(voice if voice.ndim == 1 else voice.mean(axis=1))
+        dry = state.dry_to_output(block)
+        old, new = (dry if bypassed else wet for bypassed in (state.was_bypassed, settings.bypass))
+        state.was_bypassed = settings.bypass
         return (new if old is new else crossfade(old, new)).clip(-1, 1)
 
     def _hear(self, block: Samples, settings: LiveSettings) -> Window:
-        fresh, self._filter_state = signal.sosfilt(
-            self._high_pass, self._to_content(block), zi=self._filter_state
+        state, chain = self._state, self._state.chain
+        fresh = state.to_content(chain.process("input", block, block[:0], settings))
+        fresh, frames = (
+            chain.process("content", fresh, block[:0], settings),
+            len(fresh) // FRAME_SAMPLES,
         )
-        frames = len(fresh) // FRAME_SAMPLES
-        self._audio = np.append(self._audio[len(fresh) :], fresh.astype(np.float32))
-        self._f0_hz = np.append(self._f0_hz[frames:], np.zeros(frames))
+        state.audio = np.append(state.audio[len(fresh) :], fresh)
+        chain.run.heard_hz = state.f0_hz = wanted_hz = np.pad(state.f0_hz[frames:], (0, frames))
         if self._tracker:
-            is_neural = settings.cache and self._tracker.method in ("rmvpe", "fcpe", "crepe")
+            is_neural = self._tracker.method in ("rmvpe", "fcpe", "crepe")
             extra = _NEURAL_PITCH_CONTEXT_FRAMES * is_neural
-            fill = settings.fill_unvoiced or self._voice.fills_unvoiced
-            newest = newest_pitch(self._tracker, self._audio, frames, fill, extra)
-            self._f0_hz[-len(newest) :] = newest
-        semitones = settings.semitones + self._automatic(
-            self._f0_hz[-frames - 2 : -2], settings.auto_pitch
-        )
-        return Window(self._audio, self._f0_hz, transpose(self._f0_hz, semitones), frames)
+            newest = newest_pitch(self._tracker, state.audio, frames, extra)
+            state.f0_hz[-len(newest) :] = newest
+            settled = slice(-frames - GUESSED_FRAMES, -GUESSED_FRAMES)
+            for stage in chain.pitch:
+                wanted_hz = stage.process(wanted_hz, settled, settings)
+        return Window(state.audio, state.f0_hz, wanted_hz, frames)
 
 
 def needs_new_stream(old: LiveSettings, new: LiveSettings) -> list[str]:
@@ -147,13 +155,3 @@ def check_rate(rate: int) -> None:
             "Live audio cannot run at {rate} Hz. Use a usual rate, such as 44100 or 48000.",
             rate=rate,
         )
-
-
-def _load_live_tracker(runtime: Runtime, settings: LiveSettings, report: Report) -> PitchTracker:
-    method = settings.pitch_method
-    if method == "auto" and runtime.device.type == "cpu":
-        method = "pm"  # On short blocks the networks would cost more than a light voice itself.
-    tracker = load_tracker(runtime, method, precision=settings.precision, report=report)
-    if isinstance(tracker.track, RmvpeTracker):
-        store_widely(tracker.track.network)
-    return tracker

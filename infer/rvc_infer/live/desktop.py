@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rvc.core.errors import AudioError, ModelUnavailableError
+from rvc.core.errors import AudioError, MissingProgramError
 from rvc_infer.live.playout import Playout
 from rvc_infer.live.session import Converted, Session
 
@@ -168,7 +168,7 @@ def _sounddevice() -> Any:
     try:
         import sounddevice
     except OSError as error:
-        raise ModelUnavailableError(
+        raise MissingProgramError(
             "PortAudio, which reaches the sound devices, is missing. On Debian or Ubuntu, install "
             "libportaudio2; or use the Live tab, which does not need it."
         ) from error

@@ -12,17 +12,17 @@ import numpy as np
 
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
-from rvc.core.events import Outcome, Report, notice
+from rvc.core.events import Outcome, Report, notice, silent
 from rvc.core.files import stamp
 from rvc.core.settings.live import ADJUSTABLE, LiveSettings
 from rvc.voices.info import VoiceInfo
 from rvc.voices.library import find_index, find_voice
-from rvc.voices.saved_settings import fill_in, saved_settings
+from rvc.voices.saved_settings import saved_settings, with_saved
 from rvc_infer.engine.joining import crossfade
 from rvc_infer.engine.streaming import STEP_SECONDS, Stream, needs_new_stream
 from rvc_infer.live.calibration import choose_block_steps
-from rvc_infer.loading import load_renderer
 from rvc_infer.runtime import Runtime
+from rvc_infer.voice import cached_voice
 
 _BACKLOG_BLOCKS = 2
 _SHORTEST_BACKLOG_SECONDS = 0.25
@@ -212,11 +212,11 @@ class Session:
         return _Choice(voice, saved_settings(path, workspace), files)
 
     def _open(self, choice: _Choice, given: Mapping[str, Any]) -> _Opened:
-        settings = LiveSettings.of(**fill_in(given, choice.saved, self._report))
-        renderer = load_renderer(find_voice(choice.voice, self._runtime.workspace), self._runtime)
+        runtime, settings = self._runtime, _settings(choice, given)
+        voice = cached_voice(choice.voice, runtime.onnx_device, runtime.workspace)
 
         def fresh() -> Stream:
-            return Stream(renderer, self._runtime, settings, *self._rates, self._report)
+            return voice.stream(*self._rates, report=self._report, **given)
 
         if settings.block_ms:
             steps = max(round(settings.block_ms / 1000 / STEP_SECONDS), 1)
@@ -226,20 +226,19 @@ class Session:
         else:
             # A measurement beside a playing voice is too gloomy, so one is reused where it can be.
             like = (
-                renderer.info.kind,
-                renderer.info.sample_rate,
+                voice.info.kind,
+                voice.info.sample_rate,
                 settings.pitch_method,
-                settings.cache,
                 settings.precision,
             )
             if like not in self._measured:
-                self._measured[like] = choose_block_steps(fresh(), renderer.info.name, self._report)
+                self._measured[like] = choose_block_steps(fresh(), voice.info.name, self._report)
             steps = self._measured[like]
-        return _Opened(fresh(), steps, renderer.info, choice, given)
+        return _Opened(fresh(), steps, voice.info, choice, given)
 
 
 def _settings(choice: _Choice, given: Mapping[str, Any]) -> LiveSettings:
-    return LiveSettings.of(**{**choice.saved, **given})
+    return with_saved(LiveSettings.of(**given), choice.saved, silent)
 
 
 def _db(samples: Samples) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,10 +33,12 @@ class Register(BaseModel, frozen=True):
         measured = PitchRange.of(f0_hz)
         return cls(median_hz=measured.median_hz, is_sung=is_singing(f0_hz)) if measured else None
 
-    def semitones_into(self, target: PitchRange, mode: AutoPitch) -> float:
+    def semitones_into(self, target: PitchRange, mode: AutoPitch, given: float = 0) -> float:
+        """Return what is added to the `given` transposition."""
         distance = 12 * float(np.log2(target.median_hz / self.median_hz))
         if mode == "singing" or (mode != "speech" and self.is_sung):
-            return 12 * round((distance + _SINGING_ABOVE_SPEECH_SEMITONES) / 12)
+            key_change = math.fmod(given, 12)  # The octave is chosen for the new key.
+            return 12 * round((distance - key_change + _SINGING_ABOVE_SPEECH_SEMITONES) / 12)
         return distance
 
     def speaker_among(self, speakers: Sequence[Register]) -> Register | None:
@@ -69,11 +72,6 @@ def _groups(members: np.ndarray, notes: np.ndarray) -> list[np.ndarray]:
     if apart[best] < _ANOTHER_SPEAKER_SEMITONES:
         return [members]
     return _groups(members[: best + 1], notes) + _groups(members[best + 1 :], notes)
-
-
-def semitones_into_range(f0_hz: Track, target: PitchRange, mode: AutoPitch) -> float:
-    register = Register.of(f0_hz)
-    return register.semitones_into(target, mode) if register else 0
 
 
 def is_singing(f0_hz: Track) -> bool:

@@ -69,7 +69,7 @@ def load_tracker(
             report(Progress("Loading the pitch tracker"))
             return _LOADERS[name](runtime, runtime.dtype(precision), report)
 
-        file = partial(RMVPE.find, runtime.workspace) if name == "rmvpe" else None
+        file = RMVPE.fetch(runtime.workspace, report) if name == "rmvpe" else None
         track = runtime.remember(("pitch", name, runtime.dtype(precision)), first_time, file)
         smooth = name in _TAKE_FILTER_RADIUS and filter_radius > 2
         return PitchTracker(name, track, smooth, follows_extremes=method == "auto")
@@ -77,7 +77,7 @@ def load_tracker(
     if method != "auto":
         return load(method)
     # Offline, one failed download must not hold up every file of a batch.
-    failed_at: list[float] = runtime.remember("rmvpe failures", list)
+    failed_at: list[float] = runtime.remember(("rmvpe failures", runtime.workspace), list)
     gave_up = failed_at and time.monotonic() - failed_at[-1] < _RETRY_DOWNLOAD_SECONDS
     if not gave_up or RMVPE.find(runtime.workspace):
         try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, silent
-from rvc.core.files import read_text
+from rvc.core.text import read_text
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.pitch.track import Track
 

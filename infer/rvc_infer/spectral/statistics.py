@@ -68,3 +68,9 @@ def transport(envelope: Bands, source: Gaussian, target: Gaussian) -> Bands:
 def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
     values, axes = np.linalg.eigh(matrix)
     return np.asarray((axes * np.maximum(values, 1e-9) ** exponent) @ axes.T)
+
+
+def power_of_speech(frame_powers: NDArray[np.floating]) -> float:
+    """The power of the loud frames, whatever the share of pauses."""
+    weights = np.sqrt(frame_powers, dtype=np.float64)
+    return max(float(weights @ frame_powers / max(weights.sum(), 1e-20)), 1e-16)

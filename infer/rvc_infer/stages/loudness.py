@@ -1,44 +1,48 @@
-"""Levels: that of the speech, and shaping the output's by silence and the input's envelope."""
-
-from collections.abc import Iterator
+"""Moving the output's loudness towards the input's."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rvc.core.audio.spool import BLOCK_SAMPLES, Samples, Spool
+from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND, content_frames
+from rvc_infer.stages.stage import AudioStage, Block, frame_powers, ramped
+
+_MEMORY_FRAMES = 30  # so that it follows phrases and not syllables
+_LARGEST_GAIN = 10.0
 
 
-def power_of_speech(frame_powers: NDArray[np.floating]) -> float:
-    """The power of the loud frames, whatever the share of pauses."""
-    weights = np.sqrt(frame_powers, dtype=np.float64)
-    return max(float(weights @ frame_powers / max(weights.sum(), 1e-20)), 1e-16)
+class FollowLoudness(AudioStage):
+    place = "output"
+    _heard = _made = _gain = 0.0
+
+    def process(self, block: Block) -> Samples:
+        gains, made = [self._gain], frame_powers(block.samples, self.rate)
+        for wanted, found in zip(frame_powers(block.source, CONTENT_RATE_HZ), made, strict=False):
+            self._heard += (wanted - self._heard) / _MEMORY_FRAMES
+            self._made += (found - self._made) / _MEMORY_FRAMES
+            ratio = min(np.sqrt(self._heard / (self._made + 1e-12)), _LARGEST_GAIN)
+            self._gain = ratio ** (1 - block.settings.envelope_mix)
+            gains.append(self._gain)
+        return ramped(block.samples, gains)
+
+    def whole(self, audio: Spool, source: Spool, settings: ConversionSettings) -> Spool:
+        # RVC's output ends up to 25 ms early, and it measures loudness over that shorter length.
+        span = max(2 * content_frames(len(source)), 1) * self.rate // FRAMES_PER_SECOND
+        return follow_envelope(audio, source, settings.envelope_mix, span)
 
 
-def mute_silence(samples: Samples, audible: NDArray[np.bool_], keep: range) -> Samples:
-    """Silence the frames of `keep` that are not audible, fading inside the audible ones."""
-    around = audible[keep.start - 1 : keep.stop + 1]
-    if around.all():
-        return samples
-    open_at_edge = around[:-1] & around[1:]
-    positions = np.arange(len(samples)) * len(keep) / len(samples)
-    gain = np.interp(positions, np.arange(len(open_at_edge)), open_at_edge)
-    return (samples * gain).astype(np.float32)
-
-
-def follow_envelope(output: Spool, source: Spool, mix: float, span: int) -> Iterator[Samples]:
-    """Yield the output with its loudness moved towards the source's; `mix` 1 changes nothing.
-
-    The envelopes are laid over the first `span` samples, and the last gain is held after them.
-    """
+def follow_envelope(output: Spool, source: Spool, mix: float, span: int) -> Spool:
+    """RVC's method. The envelopes cover the first `span` samples, and the last gain is held."""
     if mix == 1:
-        yield from output.blocks()
-        return
+        return output
     wanted, found = _envelope(source, len(source)), _envelope(output, span)
+    result = Spool(output.rate, output.channels)
     for start in range(0, len(output), BLOCK_SAMPLES):
         block = output.read(start, start + BLOCK_SAMPLES)
         share = (np.arange(start, start + len(block)) + 0.5) / span
         ratio = _stretched(wanted, share) / np.maximum(_stretched(found, share), 1e-6)
-        yield (block * ratio ** (1 - mix)).astype(np.float32)
+        result.append((block.T * ratio ** (1 - mix)).T)
+    return result
 
 
 def _envelope(audio: Spool, length: int) -> np.ndarray:

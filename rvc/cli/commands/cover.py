@@ -12,10 +12,12 @@ from rvc.cli.flags import (
     add_settings,
     add_voice_flag,
     given,
+    names_folder,
 )
+from rvc.core.audio.encode import video_suffix
+from rvc.core.audio.media import probe
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.workspace import Workspace
-from rvc.voices.saved_settings import with_saved
 from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
 from rvc_i18n import mark
 from rvc_uvr5.settings import SeparationSettings
@@ -29,7 +31,7 @@ def register(commands: Commands) -> None:
     add_voice_flag(parser)
     parser.add_argument("-i", "--input", dest="song", required=True, type=absolute, metavar="SONG")
     parser.add_argument(
-        "-o", "--output", required=True, type=absolute, metavar="OUT", help="an audio or video file"
+        "-o", "--output", required=True, metavar="OUT", help="an audio or video file"
     )
     parser.add_argument("--stems", type=absolute, metavar="DIR", help="save the stems there too")
     add_steps_flag(parser, "--steps")
@@ -42,7 +44,11 @@ def run(options: argparse.Namespace, console: Console) -> None:
     models = (SeparationSettings, MixSettings, ConversionSettings)
     settings = {name: value for model in models for name, value in given(options, model).items()}
     workspace = Workspace.locate(options.workspace)
-    settings = with_saved(options.voice, settings, workspace, console.report, is_song=True)
-    task = cover_task(settings, **given(options, MakeCover))
+    fields = given(options, MakeCover) | {"output": (output := absolute(options.output))}
+    if names_folder(options.output):
+        ending = video_suffix(options.song) if probe(options.song).has_video else ".mp3"
+        ending = f".{fields['format']}" if "format" in fields else ending
+        fields |= {"output": output / f"{options.song.stem}{ending}", "auto_named": True}
+    task = cover_task(settings, **fields)
     result = task.run(workspace, console.report)
-    console.result(result, "\n".join(result["outputs"]))
+    console.done(result)

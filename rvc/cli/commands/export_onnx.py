@@ -22,5 +22,5 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     task = ExportOnnx.of(**given(options, ExportOnnx))
     result = task.run(Workspace.locate(options.workspace), console.report)
-    console.say(console.t("It matches torch to {snr:.0f} dB.", snr=result["snr_db"]))
-    console.result(result, "\n".join(result["outputs"]))
+    console.say(console.t("It matches torch to {snr:.0f} dB.", snr=result.snr_db))
+    console.done(result)

@@ -12,6 +12,7 @@ from rvc.cli.flags import (
     add_settings,
     add_voice_flag,
     given,
+    names_folder,
 )
 from rvc.cli.many_files import run_many
 from rvc.core.audio.encode import FORMATS, is_video
@@ -19,7 +20,6 @@ from rvc.core.audio.folders import is_archive
 from rvc.core.errors import SettingsError
 from rvc.core.settings.conversion import ConversionSettings, output_rate_or_own
 from rvc.core.workspace import Workspace
-from rvc.voices.saved_settings import with_saved
 from rvc.workflows.convert.batch import ConvertBatch
 from rvc.workflows.convert.file import ConvertFile
 
@@ -67,11 +67,11 @@ class _OutputRate(argparse.Action):
 
 def run(options: argparse.Namespace, console: Console) -> int:
     workspace, output = Workspace.locate(options.workspace), absolute(options.output)
-    chosen = with_saved(
-        options.voice, given(options, ConversionSettings), workspace, console.report
-    )
     task = given(options, ConvertBatch)
-    task |= {"output": output, "settings": ConversionSettings.of(**chosen)}
+    task |= {
+        "output": output,
+        "settings": ConversionSettings.of(**given(options, ConversionSettings)),
+    }
     first, *others = options.input
     if others or first.is_dir() or is_archive(first):
         if (output.suffix.lower()[1:] in FORMATS or is_video(output)) and not output.is_dir():
@@ -80,11 +80,11 @@ def run(options: argparse.Namespace, console: Console) -> int:
                 name=output.name,
             )
         return run_many(ConvertBatch.of(sources=options.input, **task), workspace, console)
-    if output.is_dir() or options.output.endswith(("/", "\\")):
+    if names_folder(options.output):
         task["output"] = output / f"{first.stem}.{task.get('format', 'wav')}"
         task["auto_named"] = True
     elif not output.suffix:  # The original writes WAV under any name.
         task.setdefault("format", "wav")
     result = ConvertFile.of(source=first, **task).run(workspace, console.report)
-    console.result(result, result["outputs"][0])
+    console.done(result)
     return 0

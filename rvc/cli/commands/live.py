@@ -12,7 +12,7 @@ from rvc.core.audio.encode import CONVERTED_TAG, format_of, write_audio
 from rvc.core.audio.spool import Spool
 from rvc.core.events import Progress
 from rvc.core.files import check_writable
-from rvc.core.settings.live import LiveSettings
+from rvc.core.settings.live import LiveSettings, live_settings
 from rvc.core.task import Task
 
 if TYPE_CHECKING:
@@ -30,15 +30,10 @@ def register(commands: Commands) -> None:
     parser.add_argument("--record", type=absolute, metavar="FILE", help="save what is played")
     parser.add_argument("--seconds", type=float, metavar="N", help="end after this long")
     add_settings(parser, Task, ["device"])
-    names = [
-        name
-        for name in LiveSettings.model_fields
-        if name not in ("pitch_file", "output_rate", "bit_depth", "filter_radius")
-    ]
     add_settings(
         parser.add_argument_group("conversion"),
         LiveSettings,
-        names,
+        live_settings("adjustable", "fixed"),
         bare_values={"auto_pitch": "speech"},
     )
 
@@ -55,7 +50,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
     if options.record:
         format_of(options.record)
         check_writable(options.record)
-    runtime = Runtime.shared(options.workspace, Task.of(**given(options, Task)).device)
+    runtime = Runtime.of(options.workspace, Task.of(**given(options, Task)).device)
     settings = given(options, LiveSettings)
     session = Session(options.voice, settings, (source.rate, sink.rate), runtime, console.report)
     session.recording = Spool(sink.rate) if options.record else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command
 from rvc.core.environment import ENV_FILE, ORIGINAL_NAMES
-from rvc.core.files import write_text
+from rvc.core.text import write_text
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import CONTENTVEC, RMVPE
 from rvc_i18n import mark

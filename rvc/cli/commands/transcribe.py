@@ -19,6 +19,6 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     task = Transcribe.of(**given(options, Transcribe))
     result = task.run(Workspace.locate(options.workspace), console.report)
-    for name in result["without_speech"]:
+    for name in result.without_speech:
         console.say(console.t("No speech: {name}", name=name))
-    console.result(result, "\n".join(result["outputs"]))
+    console.done(result)

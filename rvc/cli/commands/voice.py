@@ -106,7 +106,7 @@ def run_list(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_info(options: argparse.Namespace, console: Console) -> None:
-    from rvc_infer.loading import load_voice
+    from rvc_infer.voice import load_voice
 
     voice = load_voice(options.voice, device="cpu", workspace=options.workspace)
     info, saved = voice.info, voice.saved_settings
@@ -124,7 +124,7 @@ def run_info(options: argparse.Namespace, console: Console) -> None:
 def run_clone(options: argparse.Namespace, console: Console) -> None:
     task = CloneVoice.of(**given(options, CloneVoice))
     result = task.run(Workspace.locate(options.workspace), console.report)
-    console.result(result, result["outputs"][0])
+    console.done(result)
 
 
 def run_search(options: argparse.Namespace, console: Console) -> None:
@@ -141,20 +141,20 @@ def run_import(options: argparse.Namespace, console: Console) -> None:
     result = import_task(**given(options, ImportVoice)).run(
         Workspace.locate(options.workspace), console.report
     )
-    console.result(result, "\n".join(result["outputs"]))
+    console.done(result)
 
 
 def run_export(options: argparse.Namespace, console: Console) -> None:
     workspace = Workspace.locate(options.workspace)
     output = options.output or Path.cwd() / f"{find_voice(options.voice, workspace).stem}.zip"
     task = ExportVoice.of(voice=options.voice, output=output, auto_named=not options.output)
-    _print(Path(task.run(workspace, console.report)["outputs"][0]), console)
+    _print(task.run(workspace, console.report).outputs[0], console)
 
 
 def run_preview(options: argparse.Namespace, console: Console) -> None:
     workspace = Workspace.locate(options.workspace)
-    task = PreviewVoice.of_voice(workspace=workspace, **given(options, PreviewVoice))
-    path = Path(task.run(workspace, console.report)["outputs"][0])
+    task = PreviewVoice.of(**given(options, PreviewVoice))
+    path = task.run(workspace, console.report).outputs[0]
     if options.output:
         write_audio(options.output, read_recording(path).audio, comment=CONVERTED_TAG)
     _print(options.output or path, console)

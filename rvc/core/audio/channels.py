@@ -19,8 +19,10 @@ def to_mono(audio: Spool) -> Spool:
     return Spool.of((block @ weights for block in audio.blocks()), audio.rate)
 
 
-def to_stereo(mono: Spool) -> Spool:
-    return Spool.of((np.stack([block, block], 1) for block in mono.blocks()), mono.rate, 2)
+def to_stereo(audio: Spool) -> Spool:
+    if audio.channels == 2:
+        return audio
+    return Spool.of((np.stack([each, each], 1) for each in to_mono(audio).blocks()), audio.rate, 2)
 
 
 def _weights(audio: Spool) -> np.ndarray:

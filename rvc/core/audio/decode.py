@@ -74,9 +74,9 @@ def read_mono(path: Path, rate: int) -> Samples:
     return read_recording(path, rate).audio.read()
 
 
-def recording_from_samples(samples: np.ndarray, source_rate: int, rate: int) -> Recording:
+def recording_from_samples(samples: np.ndarray, rate: int) -> Recording:
     """Take (samples,) or (samples, channels) floats, or signed integers at full scale."""
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fi" or source_rate <= 0:
+    if samples.ndim not in (1, 2) or samples.dtype.kind not in "fi" or rate <= 0:
         raise AudioError("Give samples as a (samples,) or (samples, channels) array, with a rate.")
     if samples.ndim == 2 and samples.shape[1] > max(len(samples), 8):
         raise AudioError("Give samples as (samples, channels): this array looks transposed.")
@@ -86,7 +86,7 @@ def recording_from_samples(samples: np.ndarray, source_rate: int, rate: int) -> 
         (columns[start : start + BLOCK_SAMPLES] / scale).astype(np.float32)
         for start in range(0, len(columns), BLOCK_SAMPLES)
     )
-    return _gather(blocks, "The array", source_rate, columns.shape[1], rate, stereo=False)
+    return _gather(blocks, "The array", rate, columns.shape[1], rate, stereo=False)
 
 
 def _too_long(path: Path) -> NoRoomError:
@@ -118,8 +118,5 @@ def _gather(
     audio = Spool.of(resample_blocks(checked(), source_rate, rate, channels), rate, channels)
     if not len(audio):
         raise AudioError("{name} holds no sound at all. Record or save it again.", name=name)
-    if not stereo:
-        audio = to_mono(audio)
-    elif channels != 2:
-        audio = to_stereo(to_mono(audio))
+    audio = to_stereo(audio) if stereo else to_mono(audio)
     return Recording(audio, source_length / source_rate, source_rate)

@@ -9,8 +9,9 @@ from pathlib import Path, PurePath
 from rvc.core.confinement import is_allowed
 from rvc.core.errors import AudioError
 from rvc.core.events import Report, notice, silent
-from rvc.core.files import PARTIAL_PREFIX, free_path, natural_key, safe_name
+from rvc.core.files import PARTIAL_PREFIX
 from rvc.core.outputs import EARLIER_TAKES
+from rvc.core.paths import free_path, natural_key, safe_name
 from rvc.core.zips import member_path, open_zip, unpack
 
 MAX_UNPACKED_GIGABYTES = 20

@@ -18,6 +18,14 @@ def difference(whole: Spool, part: Spool) -> Spool:
     return weighted_sum((1, whole), (-1, part))
 
 
+def resampled(audio: Spool, rate: int) -> Spool:
+    if rate == audio.rate:
+        return audio
+    blocks = resample_blocks(audio.blocks(), audio.rate, rate, audio.channels)
+    result = Spool.of(blocks, rate, audio.channels)
+    return result if len(result) else Spool.of([np.zeros(1)], rate)
+
+
 def at_rate(audio: Spool, rate: int, length: int | None = None) -> Spool:
     """Resample, to exactly `length` samples if that is given."""
     length = length or max(round(audio.seconds * rate), 1)

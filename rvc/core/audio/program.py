@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-from rvc.core.errors import ModelUnavailableError
+from rvc.core.errors import MissingProgramError
 from rvc.core.processes import ignoring_closed_pipe
 
 
@@ -23,7 +23,7 @@ def find_ffmpeg() -> str:
 
         return str(imageio_ffmpeg.get_ffmpeg_exe())
     except (ImportError, RuntimeError):
-        raise ModelUnavailableError(
+        raise MissingProgramError(
             "ffmpeg, which reads and writes audio, was not found. Install ffmpeg, or run "
             "pip install imageio-ffmpeg."
         ) from None

@@ -52,6 +52,7 @@ class Spool:
         if not len(block):
             return
         with self._lock:
+            self.channels = block.shape[1] if block.ndim == 2 else 1
             self._file.seek(0, 2)
             try:
                 self._file.write(np.ascontiguousarray(block, dtype=np.float32).tobytes())

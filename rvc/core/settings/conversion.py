@@ -1,17 +1,14 @@
-"""Settings, declared once: forms, flags and job files take default, range and help from here."""
+"""How a recording is converted. Every door makes its controls, flags and fields from these."""
 
-import reprlib
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rvc.core.audio.media import Depth
-from rvc.core.errors import SettingsError
-from rvc.core.files import expand_home
-from rvc.core.settings.validation import cause_of
-from rvc_i18n import message
+from rvc.core.settings.base import Settings
+from rvc_i18n import mark, message
 
 AudioFormat = Literal["wav", "flac", "mp3", "m4a", "ogg", "opus"]
 PitchMethod = Literal["auto", "rmvpe", "fcpe", "crepe", "harvest", "dio", "pm"]
@@ -21,43 +18,20 @@ Precision = Literal["auto", "exact"]
 MIN_OUTPUT_RATE_HZ = 16_000
 
 
-class Settings(BaseModel):
-    """Base of every settings model. A field's title is its label and its description its help."""
+@dataclass(frozen=True)
+class Use:
+    """Where a setting is offered. One that does not say is under Output, and can change live."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @field_validator("*")
-    @classmethod
-    def _expand_home(cls, value: object) -> object:
-        if isinstance(value, tuple):
-            return tuple(map(cls._expand_home, value))
-        return expand_home(value) if isinstance(value, Path) else value
-
-    @classmethod
-    def of(cls, **values: Any) -> Self:
-        """Validate a user's values, failing with a sentence."""
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise refusal(problem, ".".join(map(str, problem["loc"])) or cls.__name__) from None
-
-    def changed(self, **values: Any) -> Self:
-        given = {name: getattr(self, name) for name in self.model_fields_set}
-        return self.of(**given | values)
+    tab: str = mark("Output")
+    live: Literal["adjustable", "fixed", "no"] = "adjustable"
 
 
-def refusal(problem: Mapping[str, Any], name: str) -> SettingsError:
-    """Word one of pydantic's complaints about the setting `name`."""
-    if problem["type"] == "extra_forbidden":
-        return SettingsError("There is no setting called {name}.", name=name)
-    if problem["type"] == "missing":
-        return SettingsError("The setting {name} is needed.", name=name)
-    return SettingsError(
-        "{name} cannot be {value}: {cause}.",
-        name=name,
-        value=reprlib.repr(problem["input"]),
-        cause=cause_of(problem),
+PITCH, LIKENESS, RVC = mark("Pitch"), mark("Likeness"), mark("RVC voices")
+
+
+def use_of(model: type[Settings], name: str) -> Use:
+    return next(
+        (each for each in model.model_fields[name].metadata if isinstance(each, Use)), Use()
     )
 
 
@@ -69,94 +43,98 @@ def output_rate_or_own(rate_hz: int) -> int:
 class ConversionSettings(Settings):
     """How a recording is converted."""
 
-    semitones: float = Field(
-        default=0, ge=-36, le=36, title="Transpose",
-        description="In semitones: 12 is an octave up. Added to automatic pitch when that is on.",
-    )  # fmt: skip
-    auto_pitch: AutoPitch = Field(
+    auto_pitch: Annotated[AutoPitch, Use(PITCH)] = Field(
         default="auto", title="Automatic pitch",
         description="Moves the pitch into the voice's own range, unless you transpose. Singing "
         "moves by whole octaves, so that it stays in key; auto tells speech from singing.",
     )  # fmt: skip
-    formant_shift: float = Field(
+    semitones: Annotated[float, Use(PITCH)] = Field(
+        default=0, ge=-36, le=36, title="Transpose",
+        description="In semitones: 12 is an octave up. Added to automatic pitch when that is on.",
+    )  # fmt: skip
+    formant_shift: Annotated[float, Use(PITCH)] = Field(
         default=0, ge=-6, le=6, title="Formant shift",
         description="In semitones. Up sounds smaller and brighter, down larger and darker, at the "
         "same pitch.",
     )  # fmt: skip
-    pitch_method: PitchMethod = Field(
+    pitch_method: Annotated[PitchMethod, Use(PITCH, "fixed")] = Field(
         default="auto", title="Pitch method",
         description="How the melody is followed. auto takes the best one available, rmvpe first.",
     )  # fmt: skip
-    pitch_file: Path | None = Field(
+    pitch_file: Annotated[Path | None, Use(PITCH, "no")] = Field(
         default=None, title="Pitch file",
         description="Lines of seconds,Hz that replace the detected pitch. They are not transposed.",
     )  # fmt: skip
-    filter_radius: int = Field(
+    filter_radius: Annotated[int, Use(PITCH, "no")] = Field(
         default=3, ge=0, le=7, title="Filter radius",
         description="3 or more smooths the pitch found by harvest and dio.",
     )  # fmt: skip
-    fill_unvoiced: bool = Field(
+    fill_unvoiced: Annotated[bool, Use(RVC, "fixed")] = Field(
         default=False, title="Fill pitch gaps",
         description="Only for RVC voices trained in the RVC WebUI since July 2026, which expect a "
         "pitch during consonants too.",
     )  # fmt: skip
-    index_file: Path | None = Field(
+    index_file: Annotated[Path | None, Use(RVC, "fixed")] = Field(
         default=None, title="Index file",
         description="An RVC voice's .index file. By default the one beside the voice.",
     )  # fmt: skip
-    index_rate: float = Field(
+    index_rate: Annotated[float, Use(LIKENESS)] = Field(
         default=0.75, ge=0, le=1, title="Index rate",
         description="Higher sounds more like the voice; lower keeps words clearer.",
     )  # fmt: skip
-    neighbours: int = Field(
+    neighbours: Annotated[int, Use(LIKENESS)] = Field(
         default=8, ge=1, le=8, title="Neighbours",
         description="How many of the voice's own sounds are blended at each moment. Fewer is "
         "sharper but rougher.",
     )  # fmt: skip
-    protect: float = Field(
+    protect: Annotated[float, Use(LIKENESS)] = Field(
         default=0.33, ge=0, le=0.5, title="Protect",
         description="Keeps consonants and breaths as recorded. Lower is stronger; 0.5 is off.",
     )  # fmt: skip
-    envelope_mix: float = Field(
+    envelope_mix: Annotated[float, Use(LIKENESS)] = Field(
         default=0.25, ge=0, le=1, title="Envelope mix",
         description="0 follows the recording's loudness; 1 leaves it to the voice.",
     )  # fmt: skip
-    speaker: int = Field(
+    gate_db: float = Field(
+        default=-90, ge=-90, le=0, title="Noise gate",
+        description="In dB. Quieter sound is muted: raise it until the room's noise stops.",
+    )  # fmt: skip
+    speaker: Annotated[int, Use(RVC, "fixed")] = Field(
         default=0, ge=0, title="Speaker",
         description="For voices that hold several speakers. Most have only number 0.",
     )  # fmt: skip
-    encoder: str | None = Field(
+    encoder: Annotated[str | None, Use(RVC, "fixed")] = Field(
         default=None, title="Encoder",
         description="Only for an RVC voice trained on an encoder that its file does not name: "
         "a name such as spin, or a folder.",
     )  # fmt: skip
-    output_rate: int = Field(
+    output_rate: Annotated[int, Use(live="no")] = Field(
         default=0, ge=0, le=192_000, title="Output rate",
         description="In Hz, from 16000 up. 0 keeps the voice's own rate.",
     )  # fmt: skip
-    bit_depth: Literal["auto", "16", "24", "32", "float"] = Field(
+    bit_depth: Annotated[Literal["auto", Depth], Use(live="no")] = Field(
         default="auto", title="Bit depth",
         description="Of a WAV or FLAC file. auto is as deep as the recording.",
     )  # fmt: skip
-    seed: int = Field(
+    seed: Annotated[int, Use(LIKENESS, "fixed")] = Field(
         default=0, ge=0, lt=2**32, title="Seed",
         description="The same seed gives the same result; another gives another take.",
     )  # fmt: skip
-    noise_scale: float = Field(
+    noise_scale: Annotated[float, Use(RVC)] = Field(
         default=1, ge=0, le=2, title="Noise scale",
         description="The randomness that an RVC voice makes breath and consonants from. 0 is off.",
     )  # fmt: skip
-    precision: Precision = Field(
+    precision: Annotated[Precision, Use(live="fixed")] = Field(
         default="auto", title="Precision",
         description="auto may use narrower numbers where that is faster; exact is always float32.",
     )  # fmt: skip
 
-    @model_validator(mode="before")
-    @classmethod
-    def _let_a_transposition_stand(cls, values: Any) -> Any:
+    @model_validator(mode="after")
+    def _let_a_transposition_stand(self) -> Self:
         """Automatic pitch is on unless a transposition is given, even one of 0."""
-        is_given = isinstance(values, dict) and "semitones" in values
-        return {"auto_pitch": "off", **values} if is_given else values
+        if self.model_fields_set & {"semitones", "auto_pitch"} == {"semitones"}:
+            vars(self)["auto_pitch"] = "off"
+        return self
 
     @property
     def depth(self) -> Depth | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-from rvc.core.settings.conversion import Settings
+from rvc.core.settings.base import Settings
 
 
 @dataclass(frozen=True)

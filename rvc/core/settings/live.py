@@ -1,14 +1,10 @@
 """How live audio is converted."""
 
+from typing import Annotated
+
 from pydantic import Field
 
-from rvc.core.settings.conversion import ConversionSettings
-
-# These can change while the sound runs. Any other setting needs a new stream.
-ADJUSTABLE = frozenset(
-    "semitones auto_pitch formant_shift index_rate neighbours protect envelope_mix noise_scale "
-    "gate_db bypass".split()
-)
+from rvc.core.settings.conversion import ConversionSettings, Use, use_of
 
 
 class LiveSettings(ConversionSettings):
@@ -22,15 +18,18 @@ class LiveSettings(ConversionSettings):
     bypass: bool = Field(
         default=False, title="Bypass", description="Passes your own voice through, unchanged."
     )
-    block_ms: int = Field(
+    block_ms: Annotated[int, Use(live="fixed")] = Field(
         default=0,
         ge=0,
         le=1500,
         title="Block length",
         description="In milliseconds. 0 measures this computer and takes the shortest that holds.",
     )
-    cache: bool = Field(
-        default=True,
-        title="Cache",
-        description="Off, an RVC voice computes 2.5 s again for every block, as the original does.",
-    )
+
+
+def live_settings(*uses: str) -> list[str]:
+    return [name for name in LiveSettings.model_fields if use_of(LiveSettings, name).live in uses]
+
+
+# These can change while the sound runs. Any other setting needs a new stream.
+ADJUSTABLE = frozenset(live_settings("adjustable"))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from rvc.core.settings.conversion import Settings
+from rvc.core.settings.base import Settings
 
 
 class ServerSettings(Settings):

@@ -1,6 +1,6 @@
 """The original's `export_onnx`."""
 
-from rvc.core.files import StrPath
+from rvc.core.paths import StrPath
 from rvc.workflows.voices import onnx_export as ours
 
 

@@ -8,7 +8,8 @@ import soundfile
 
 from rvc.core.audio.folders import find_recordings
 from rvc.core.environment import SEPARATOR_FOLDERS, named_places
-from rvc.core.files import StrPath, scratch_folder
+from rvc.core.files import scratch_folder
+from rvc.core.paths import StrPath
 from rvc.core.workspace import Workspace
 from rvc.modules.arguments import as_path
 from rvc.workflows.separation import separate

@@ -10,20 +10,19 @@ from typing import Any
 
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import VoiceError, explain
-from rvc.core.files import StrPath, numbered_names
 from rvc.core.outputs import keep_earlier
+from rvc.core.paths import StrPath, numbered_names
 from rvc.modules.arguments import as_int16, as_path, conversion_values, original_times, settings_for
 from rvc_infer.kinds.rvc.voice_file import STANDARD_ENCODER
-from rvc_infer.loading import load_voice
 from rvc_infer.runtime import Runtime
-from rvc_infer.voice import Result, Voice
+from rvc_infer.voice import Result, Voice, load_voice
 
 _log = logging.getLogger(__name__)
 
 
 class VC:
     def __init__(self) -> None:
-        runtime = Runtime.shared()
+        runtime = Runtime.of()
         is_half = runtime.dtype("auto").itemsize == 2
         self.config = SimpleNamespace(device=str(runtime.device), is_half=is_half)
         self.tgt_sr: int | None = None

@@ -3,16 +3,17 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from rvc.core.errors import RvcError, explain
-from rvc.core.files import typed_path
+from rvc.core.paths import typed_path
+from rvc.jobs.description import Caller
 from rvc.jobs.runner import JobRunner
-from rvc.jobs.store import RESULTS_KEPT_SECONDS, Origin
+from rvc.jobs.store import RESULTS_KEPT_SECONDS
+from rvc.workflows.many_files import FileResult
 from rvc.workflows.separation import Separate
-from rvc_i18n import Message, t
+from rvc_i18n import t
 from rvc_uvr5.catalogue import list_models
 from rvc_uvr5.settings import REMOVED, SeparationSettings
 
@@ -47,7 +48,7 @@ def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
                     format=format0,
                     device=device,
                 ),
-                Origin(caller_waits=True),
+                Caller(waits=True),
             )
         except (RvcError, OSError) as error:
             yield t(explain(error))
@@ -80,6 +81,5 @@ def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
     return page
 
 
-def _line(file: dict[str, Any]) -> str:
-    failed = file["status"] == "failed"
-    return f"{file['name']}->{t(Message.from_json(file['notes'][0])) if failed else 'Success'}"
+def _line(file: FileResult) -> str:
+    return f"{file.name}->{t(file.notes[0]) if file.status == 'failed' else 'Success'}"

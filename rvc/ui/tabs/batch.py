@@ -1,13 +1,12 @@
 """The Batch tab: a folder or many uploads, through one voice."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from rvc.core.files import safe_name
 from rvc.core.outputs import Identity
+from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.conversion_form import ConversionForm
@@ -16,7 +15,8 @@ from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.many_files import SourcesInput, results_table
 from rvc.voices.library import find_voice
 from rvc.workflows.convert.batch import ConvertBatch
-from rvc.workflows.convert.lines import Batches
+from rvc.workflows.convert.lines import Script
+from rvc.workflows.many_files import FileResults
 from rvc_i18n import t
 
 ORDER = 20
@@ -52,7 +52,7 @@ def build(studio: Studio) -> None:
         if chosen[0].is_file():  # It may be a line of an earlier batch, and then lands there.
             identity = Identity.of(find_voice(values[voice] or "", studio.workspace))
             line = [Identity.of(chosen[0])]
-            earlier = (each for each in home.glob("*/") if Batches(each).find(identity, line))
+            earlier = (each for each in home.glob("*/") if Script.find(each, identity, line))
             folder = next(earlier, folder)
         return ConvertBatch.of(
             voice=values[voice] or "",
@@ -72,7 +72,7 @@ def build(studio: Studio) -> None:
 
 
 def _summary(status: JobStatus) -> str:
-    counts = Counter(file["status"] for file in status.outcomes)
+    counts = status.result_as(FileResults).counts
     return t(
         "{converted} converted, {skipped} skipped, {failed} failed. The results are in {path}.",
         converted=counts["converted"],
@@ -84,6 +84,6 @@ def _summary(status: JobStatus) -> str:
 
 def _archive(status: JobStatus) -> Any:
     archive = status.settings["archive"]
-    if status.state == "done" and status.result["outputs"] and Path(archive).exists():
+    if status.result.outputs and Path(archive).exists():
         return gr.update(value=archive, visible=True)
     return gr.update(visible=False)

@@ -6,7 +6,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import safe_name
+from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.add_voice import build_add_voice
@@ -16,7 +16,7 @@ from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.recording_input import recording_input
 from rvc.voices.library import EXAMPLE_CLIP
-from rvc.workflows.convert.file import ConvertFile
+from rvc.workflows.convert.file import Converted, ConvertFile
 from rvc_i18n import t
 
 ORDER = 0
@@ -73,18 +73,20 @@ def build(studio: Studio) -> None:
 
 
 def _summary(status: JobStatus) -> str:
-    saved = t("Done. Saved as {path}.", path=Path(*Path(status.result["outputs"][0]).parts[-3:]))
-    if not (semitones := status.result["semitones"]):
+    saved = t("Done. Saved as {path}.", path=status.result.outputs[0])
+    if not (semitones := status.result_as(Converted).semitones):
         return saved
     return f"{saved} {t('The pitch moved by {semitones:+.1f} semitones.', semitones=semitones)}"
 
 
 def _results(status: JobStatus) -> list[Any]:
-    output, picture = status.result.get("outputs", [""])[0], status.result.get("picture", "")
-    is_there, is_drawn = Path(output).is_file(), Path(picture).is_file()
+    result, hidden = status.result, gr.update(visible=False)
+    if not (isinstance(result, Converted) and result.outputs[0].is_file()):
+        return [None, hidden, hidden, None]
+    output, picture = str(result.outputs[0]), result.picture if result.picture.is_file() else None
     return [
-        output if is_there else None,
-        gr.update(value=output if is_there else None, visible=is_there),
-        gr.update(visible=is_drawn),
-        picture if is_drawn else None,
+        output,
+        gr.update(value=output, visible=True),
+        gr.update(visible=bool(picture)),
+        picture,
     ]

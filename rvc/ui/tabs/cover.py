@@ -8,7 +8,7 @@ import gradio as gr
 from rvc.core.audio.encode import is_video, video_suffix
 from rvc.core.audio.media import probe
 from rvc.core.errors import SettingsError
-from rvc.core.files import safe_name
+from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.conversion_form import ConversionForm
@@ -17,7 +17,7 @@ from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.separation_form import SeparationForm
 from rvc.ui.widgets.stem_players import StemPlayers
-from rvc.workflows.cover.task import MakeCover, MixSettings
+from rvc.workflows.cover.task import Cover, MakeCover, MixSettings
 from rvc_i18n import t
 
 ORDER = 10
@@ -77,15 +77,16 @@ def build(studio: Studio) -> None:
         )
 
     def results(status: JobStatus) -> list[Any]:
-        output = Path(status.result.get("outputs", [""])[0])
-        ready, playable = output.is_file(), Path(status.result.get("playable", ""))
+        cover = status.result if isinstance(status.result, Cover) else Cover(outputs=[Path()])
+        output = cover.outputs[0]
+        ready, playable = output.is_file(), cover.playable or output
         shown, is_film = str(playable) if playable.is_file() else None, is_video(playable)
         return [
             gr.update(value=None if is_film else shown, visible=not is_film),
             gr.update(value=shown if is_film else None, visible=is_film),
             gr.update(value=str(output) if ready else None, visible=ready),
             gr.update(visible=ready),
-            *players.showing(status.result.get("stems", {})),
+            *players.showing(cover.stems),
         ]
 
     inputs = {song, voice, *separation.components, *form.components, *mix.components}
@@ -99,5 +100,5 @@ def build(studio: Studio) -> None:
 def _summary(status: JobStatus) -> str:
     return t(
         "Done. Saved as {path}. Another voice, key or level will not separate this song again.",
-        path=status.result["outputs"][0],
+        path=status.result.outputs[0],
     )

@@ -12,7 +12,7 @@ from rvc.ui.widgets.forms import Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.voices.library import find_voice
-from rvc.workflows.voices.onnx_export import ExportOnnx, can_export
+from rvc.workflows.voices.onnx_export import Exported, ExportOnnx, can_export
 from rvc_i18n import t
 
 ORDER = 90
@@ -23,8 +23,8 @@ def build(studio: Studio) -> None:
         with gr.Column():
             purpose = t(
                 "ONNX is a file format that other voice changers open, and that runs on AMD and "
-                "Intel graphics in Windows. Only RVC voices can be exported: those you trained "
-                "or downloaded."
+                "Intel graphics in Windows. Only RVC voices can be exported, so instant and light "
+                "ones are not listed. If the list is empty, get one in the Voices tab."
             )
             gr.HTML(paragraph(purpose))
             voice = studio.voice_picker(only=can_export, elem_id="onnx-voice")
@@ -51,7 +51,7 @@ def build(studio: Studio) -> None:
         )
 
     def results(status: JobStatus) -> list[Any]:
-        paths = [Path(path) for path in status.result.get("outputs", ()) if Path(path).exists()]
+        paths = filter(Path.exists, status.result.outputs)
         offered = [files.move_resource_to_block_cache(path) for path in paths]
         return [gr.update(value=offered or None, visible=bool(offered)), voice_news()]
 
@@ -63,6 +63,6 @@ def _summary(status: JobStatus) -> str:
     return t(
         "Exported, and checked: it matches the original to {snr:.0f} dB. To use it here, choose "
         "{name} as the voice.",
-        snr=status.result["snr_db"],
-        name=Path(status.result["outputs"][0]).stem,
+        snr=status.result_as(Exported).snr_db,
+        name=status.result.outputs[0].stem,
     )

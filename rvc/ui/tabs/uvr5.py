@@ -1,7 +1,5 @@
 """The UVR5 tab: vocals apart from music, backing vocals, reverb and echo."""
 
-from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -14,6 +12,7 @@ from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.many_files import SourcesInput, results_table
 from rvc.ui.widgets.separation_form import SeparationForm
 from rvc.ui.widgets.stem_players import StemPlayers
+from rvc.workflows.many_files import FileResult, FileResults
 from rvc.workflows.separation import Separate, stem_folders
 from rvc_i18n import t
 
@@ -68,22 +67,22 @@ def build(studio: Studio) -> None:
             **form.values(values),
         )
 
-    def separated(job_id: str | None) -> list[dict[str, Any]]:
+    def separated(job_id: str | None) -> list[FileResult]:
         job = studio.jobs.find(job_id)
-        return [file for file in job.status().outcomes if "stems" in file] if job else []
+        return [file for file in job.status().outcomes if file.stems] if job else []
 
     def first_result(status: JobStatus) -> list[Any]:
         files = [] if status.active else separated(status.id)
-        choices = [(file["name"], number) for number, file in enumerate(files)]
+        choices = [(file.name, number) for number, file in enumerate(files)]
         return [
             gr.update(choices=choices, value=0 if files else None, visible=len(files) > 1),
             gr.update(visible=bool(files)),
-            *players.showing(files[0]["stems"] if files else {}),
+            *players.showing(files[0].stems if files else {}),
         ]
 
     def hand_to_slicer(job_id: str) -> list[Any]:
         """Only this run's vocals: the folder may also hold other people's."""
-        vocals = [Path(file["stems"]["vocals"]) for file in separated(job_id)]
+        vocals = [file.stems["vocals"] for file in separated(job_id)]
         copies = [
             sources.uploads.move_resource_to_block_cache(path) for path in vocals if path.is_file()
         ]
@@ -95,7 +94,7 @@ def build(studio: Studio) -> None:
     panel.show(results_table, [results], live=True)
     panel.show(first_result, [picker, onward, *players.components])
     picker.input(
-        lambda job_id, number: players.showing(separated(job_id)[number]["stems"]),
+        lambda job_id, number: players.showing(separated(job_id)[number].stems),
         [panel.job_id, picker],
         players.components,
     )
@@ -113,7 +112,7 @@ def _phase(status: JobStatus) -> str:
 
 
 def _summary(status: JobStatus) -> str:
-    counts = Counter(file["status"] for file in status.outcomes)
+    counts = status.result_as(FileResults).counts
     return t(
         "Finished: {separated} separated, {failed} failed. The vocals are in {vocals}, and the "
         "rest in {rest}.",

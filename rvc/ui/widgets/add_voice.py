@@ -5,7 +5,7 @@ from pathlib import Path
 import gradio as gr
 
 from rvc.core.errors import SettingsError
-from rvc.core.files import checked_name, numbered_names, safe_name
+from rvc.core.paths import checked_name, numbered_names, safe_name
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.forms import Inputs
 from rvc.ui.widgets.markup import paragraph

@@ -8,12 +8,12 @@ import gradio as gr
 
 from rvc.core.devices import list_devices, list_gpus
 from rvc.core.errors import RvcError, UnknownVoiceError, explain
-from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.settings.conversion import LIKENESS, PITCH, RVC, ConversionSettings, Use, use_of
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.markup import paragraph, text
 from rvc.voices.saved_settings import PITCH_SETTINGS, SAVEABLE, save_settings, saved_settings
-from rvc.workflows.convert.file import ConversionTask
+from rvc.workflows.convert.task import ConversionTask
 from rvc_i18n import t
 
 _APPLY_SAVED = Path(__file__).with_name("saved_settings.js").read_text(encoding="utf-8")
@@ -27,37 +27,24 @@ class ConversionForm:
     def add_tabs(
         self, auto_pitch: str = "auto", audio_format: str = "wav", several_gpus: bool = False
     ) -> None:
-        """Call inside `gr.Tabs`."""
-        form = self.settings
-        with gr.Tab(t("Pitch")):
-            form.add("auto_pitch", value=auto_pitch)
-            for name in ("semitones", "formant_shift"):
-                if name not in form.controls:
-                    form.add(name)
-            give_way_to_transposition(form, 12 if auto_pitch == "singing" else 0)
-            form.add_row("pitch_method", "filter_radius")
-            form.add("pitch_file")
+        """Call inside `gr.Tabs`. Each setting that is not placed yet goes where it says."""
+        form, tabs = self.settings, {tab: gr.Tab(t(tab)) for tab in (PITCH, LIKENESS, RVC, Use.tab)}
+        with tabs[Use.tab]:
+            self.task.add("format", value=audio_format)
+        for name in ConversionSettings.model_fields:
+            if name not in form.controls:
+                with tabs[use_of(ConversionSettings, name).tab]:
+                    form.add(name, **{"value": auto_pitch} if name == "auto_pitch" else {})
+        with tabs[Use.tab]:
+            gpus = [gpu.device for gpu in list_gpus()]
+            together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
+            self.task.add("device", choices=["auto", *together, *list_devices()])
+        with tabs[PITCH]:
             # The saved settings that the controls began from, and their voice. It is remembered
             # too, so that after a reload they neither undo changes nor pass to another voice.
             self._origin = gr.Textbox("", visible="hidden", container=False)
             self._offered = gr.Textbox("", visible="hidden", container=False)
-        with gr.Tab(t("Likeness")):
-            for name in ("index_rate", "neighbours", "protect", "envelope_mix", "seed"):
-                form.add(name)
-        with gr.Tab(t("RVC voices")):
-            form.add_row("speaker", "noise_scale")
-            form.add_row("encoder", "fill_unvoiced")
-            form.add("index_file")
-        with gr.Tab(t("Output")):
-            with gr.Row():
-                self.task.add("format", value=audio_format)
-                form.add("output_rate")
-                form.add("bit_depth")
-            with gr.Row():
-                gpus = [gpu.device for gpu in list_gpus()]
-                together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
-                self.task.add("device", choices=["auto", *together, *list_devices()])
-                form.add("precision")
+        give_way_to_transposition(form, 12 if auto_pitch == "singing" else 0)
 
     def add_saving(self, studio: Studio, voice: gr.Dropdown) -> None:
         button = gr.Button(t("Save as this voice's settings"), size="sm")
@@ -101,7 +88,10 @@ class ConversionForm:
 
     def task_values(self, inputs: Inputs) -> dict[str, Any]:
         """Return the fields of a ConversionTask, except its voice."""
-        settings = ConversionSettings.of(**self.settings.values(inputs))
+        shown = dict(ConversionSettings()) | self.settings.values(
+            inputs
+        )  # so nothing saved applies
+        settings = ConversionSettings.of(**shown)
         return {"settings": settings, **self.task.values(inputs)}
 
 
@@ -136,7 +126,7 @@ def follow_saved_settings(
         except RvcError as error:
             gr.Warning(text(t(error.message)))
             saved = {}
-        values = ConversionSettings.of(**saved).model_dump(exclude_unset=True)
+        values = {"auto_pitch": "off", **saved} if "semitones" in saved else saved
         return json.dumps(
             {"origin": json.dumps([chosen, saved]) if saved else "", "values": values}
         )

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.devices import list_devices
-from rvc.core.settings.conversion import Settings
+from rvc.core.settings.base import Settings
 from rvc.core.settings.fields import FieldSpec, describe
 from rvc_i18n import mark, t
 

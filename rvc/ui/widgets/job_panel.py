@@ -180,7 +180,7 @@ def _view(html: str, status: JobStatus | None = None, log: str | None = None) ->
 
 
 def _some_failed(status: JobStatus) -> bool:
-    return any(outcome.get("status") == "failed" for outcome in status.outcomes)
+    return any(outcome.status == "failed" for outcome in status.outcomes)
 
 
 def _progress(status: JobStatus, phase: str) -> str:

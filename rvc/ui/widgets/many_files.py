@@ -9,7 +9,8 @@ from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.forms import Inputs
 from rvc.ui.widgets.markup import table
-from rvc_i18n import Message, t
+from rvc.workflows.many_files import STATUSES
+from rvc_i18n import t
 
 
 class SourcesInput:
@@ -39,17 +40,11 @@ class SourcesInput:
 
 
 def results_table(status: JobStatus) -> str:
-    words = {
-        "converted": t("Converted"),
-        "separated": t("Separated"),
-        "skipped": t("Skipped"),
-        "failed": t("Failed"),
-    }
     rows = [
         (
-            file["name"],
-            words[file["status"]],
-            " ".join(t(Message.from_json(note)) for note in file["notes"]),
+            file.name,
+            t(STATUSES[file.status]) + (f" ({file.semitones:+.1f})" if file.semitones else ""),
+            " ".join(map(t, file.notes)),
         )
         for file in status.outcomes
     ]

@@ -32,10 +32,10 @@ class StemPlayers:
         }
         self.components = list(self._players.values())
 
-    def showing(self, stems: Mapping[str, str]) -> list[Any]:
+    def showing(self, stems: Mapping[str, Path]) -> list[Any]:
         updates = []
         for stem, player in self._players.items():
-            exists = stem in stems and Path(stems[stem]).is_file()
+            exists = stem in stems and stems[stem].is_file()
             # A copy, because the user's own folders are never opened to the browser.
             copy = player.move_resource_to_block_cache(stems[stem]) if exists else None
             updates.append(gr.update(value=copy, visible=exists))

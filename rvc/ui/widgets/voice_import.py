@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
-from rvc.core.task import Task
+from rvc.core.task import AddedVoices, Task
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.widgets.forms import Form, Inputs
@@ -88,7 +88,9 @@ def new_voice_panel(studio: Studio, *kinds: str, empty: str = "") -> JobPanel:
     """Follow a job that adds voices, and then choose the first of them in every list."""
 
     def choose(status: JobStatus) -> Any:
-        return voice_news(status.result["voice"]) if status.state == "done" else gr.skip()
+        return (
+            voice_news(status.result_as(AddedVoices).voice) if status.state == "done" else gr.skip()
+        )
 
     panel = JobPanel(studio, *kinds, empty=empty, done=_ready, recall_finished=False)
     panel.show(choose, [studio.voices_changed])
@@ -115,6 +117,6 @@ def _label(voice: HubVoice) -> str:
 
 
 def _ready(status: JobStatus) -> str:
-    if len(names := status.result.get("voices", ())) > 1:
+    if len(names := status.result_as(AddedVoices).voices) > 1:
         return t("These voices are ready: {names}.", names=", ".join(names))
-    return t("{name} is ready, and chosen as the voice.", name=status.result["voice"])
+    return t("{name} is ready, and chosen as the voice.", name=status.result_as(AddedVoices).voice)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import zipfile
-from collections import Counter
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,32 +10,28 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.media import probe
-from rvc.core.errors import AudioError
 from rvc.core.events import Progress, Report, notice, silent
-from rvc.core.files import StrPath, atomic_write, check_writable
+from rvc.core.files import atomic_write, check_writable
 from rvc.core.outputs import RECORD_NAME, Identity, Outputs
+from rvc.core.paths import StrPath
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc.core.workspace import Workspace
-from rvc.voices.saved_settings import with_saved
-from rvc.workflows.convert.file import (
-    FileConversion,
-    VoiceLike,
-    convert_into,
-    origin_of,
-    voice_fields,
-)
-from rvc.workflows.convert.lines import Batch, Batches, Line, as_json
+from rvc.voices.library import find_voice
+from rvc.voices.saved_settings import spelled
+from rvc.workflows.convert.file import FileConversion
+from rvc.workflows.convert.lines import Script
+from rvc.workflows.convert.task import VoiceLike, voice_fields
 from rvc.workflows.many_files import (
+    FileResult,
+    FileResults,
     Input,
     gathered,
-    with_worded_notes,
     without_outcomes,
     work_through,
 )
-from rvc_infer.frames import CONTENT_RATE_HZ
 
 if TYPE_CHECKING:
-    from rvc_infer.engine.offline import Pipeline
+    from rvc_infer.engine.offline import Converter
 
 
 class ConvertBatch(FileConversion):
@@ -46,78 +41,85 @@ class ConvertBatch(FileConversion):
     output: Path
     archive: Path | None = None
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> FileResults:
         with gathered(self.sources, [self.output], workspace, report) as inputs:
             check_writable(self.output / RECORD_NAME)
-            files = self._convert_all(inputs, workspace, report)
-        written = [Path(path) for file in files for path in file["outputs"]]
-        if self.archive and written:
+            result = self._convert_all(inputs, workspace, report)
+        if self.archive and result.outputs:
             report(Progress("Packing the zip"))
-            _pack(self.archive, written, self.output)
-        return {"outputs": [str(path) for path in written], "files": files}
+            _pack(self.archive, result.outputs, self.output)
+        return result
 
     def _convert_all(
         self, inputs: list[Input], workspace: Workspace, report: Report
-    ) -> list[dict[str, Any]]:
-        on_each_gpu = [self.changed(device=device) for device in self.device.split(",")]
-        pipelines = [task.open_pipeline(workspace, report) for task in on_each_gpu]
-        batch, names = self._recall(inputs, pipelines[0], report)
-        outputs = Outputs(self.output, [*(each.path for each in inputs), *self.inputs(workspace)])
-        usual_recipe = self.recipe(workspace)
+    ) -> FileResults:
+        script, names = self._script(inputs, workspace, report)
+        batch, usual = script.batch, self.changed(settings=script.settings_of(None))
+        on_each_gpu = [usual.changed(device=device) for device in self.device.split(",")]
+        converters = [task.converter(workspace, report) for task in on_each_gpu]
+        script.find_speakers({names[item]: item.path for item in names}, converters[0], report)
+        script.save()
+        outputs = Outputs(script.folder, [*(each.path for each in inputs), *self.inputs(workspace)])
 
         def convert(
-            task: ConvertBatch, pipeline: Pipeline, item: Input, listen: Report
-        ) -> dict[str, Any]:
+            task: ConvertBatch, converter: Converter, item: Input, listen: Report
+        ) -> FileResult:
             probe(item.path)
-            line, recipe = batch.lines[names[item]], usual_recipe
-            if (settings := self.settings.changed(**line.own_settings)) != self.settings:
-                listen(notice("It keeps the settings that it was last made with."))
-                task = task.changed(settings=settings)
-                pipeline, recipe = task.open_pipeline(workspace, listen), task.recipe(workspace)
-            origin = origin_of(line.source, batch.voice, recipe, line.speaker, settings)
-            wanted = self.output / f"{names[item]}.{self.format or batch.format}"
-            target = outputs.target(wanted, origin)
+            if (line := batch.lines[name := names[item]]).own_settings:
+                listen(
+                    notice(
+                        "It keeps settings of its own: {settings}. To undo that, convert it alone "
+                        "without them.",
+                        settings=spelled(line.own_settings),
+                    )
+                )
+                task = task.changed(settings=script.settings_of(name))
+                converter = task.converter(workspace, silent)
+            wanted = script.folder / f"{name}.{self.format or batch.format}"
+            target = outputs.target(wanted, task.origin(line, batch.voice, workspace))
             if is_skipped := self.skip_done and target.is_done:
                 target.tell_name(listen)
             else:
-                recording = read_recording(item.path, CONTENT_RATE_HZ, report=listen)
-                convert_into(target, pipeline, recording, line.speaker, None, listen)
-            return {
-                "status": "skipped" if is_skipped else "converted",
-                "outputs": [str(target.path)],
-                "semitones": target.facts["semitones"],
-            }
+                recording = read_recording(item.path, report=listen)
+                task.convert_into(target, converter, recording, line, listen)
+            return FileResult(
+                status="skipped" if is_skipped else "converted",
+                outputs=[target.path],
+                semitones=target.facts["semitones"],
+            )
 
-        workers = [partial(convert, *each) for each in zip(on_each_gpu, pipelines, strict=True)]
+        workers = [partial(convert, *each) for each in zip(on_each_gpu, converters, strict=True)]
         return work_through(inputs, "Converting", workers, report)
 
-    def _recall(
-        self, inputs: list[Input], pipeline: Pipeline, report: Report
-    ) -> tuple[Batch, dict[Input, str]]:
+    def _script(
+        self, inputs: list[Input], workspace: Workspace, report: Report
+    ) -> tuple[Script, dict[Input, str]]:
         """Bring the folder's record of this batch up to date. Return it, and each input's line."""
         sources: dict[Input, Identity] = {}
         for item in inputs:
             with suppress(OSError):  # Converting it will say what is wrong.
                 sources[item] = item.identity()
-        voice, batches = Identity.of(pipeline.voice.path), Batches(self.output)
-        batch = batches.find(voice, sources.values()) or Batch(voice=voice)
-        known = {item: batch.name_of(source) for item, source in sources.items()}
+        voice = Identity.of(find_voice(self.voice, workspace))
+        script = Script.find(self.output, voice, sources.values()) or Script.new(self.output, voice)
+        known, below = (
+            script.batch.names_of(sources.values()),
+            self.output.relative_to(script.folder),
+        )
         are_loose = set(self.sources) == {item.path for item in inputs}
-        is_redo = are_loose and all(known.values()) and len(known) < len(batch.lines)
-        names = {item: (is_redo and known[item]) or item.name for item in sources}
-        earlier = dict(batch.lines)
+        # Some lines of a batch are given alone, or one of its subfolders is.
+        are_some = are_loose and len(known) == len(sources) < len(script.batch.lines)
+        names = {
+            item: known[source] if are_some else (below / item.name).as_posix()
+            for item, source in sources.items()
+        }
+        is_redo = are_some or bool(below.parts)
+        script.update({names[item]: sources[item] for item in sources}, are_loose or is_redo)
+        for name in names.values() if is_redo else ():
+            script.redo(name, self.settings)
         if not is_redo:
-            batch.settings, batch.format = as_json(self.settings), self.format or "wav"
-            batch.lines = {} if not are_loose else batch.lines
-        batch.voice = voice
-        for item, source in sources.items():
-            line = earlier.get(known[item] or "") or Line(source=source)
-            batch.lines[names[item]] = line.model_copy(update={"source": source})
-            if is_redo:
-                batch.redo(names[item], self.settings)
-        _find_speakers(batch, names, pipeline, report)
-        batches.save(batch)
-        return batch, names
+            script.batch.settings = self.with_saved(workspace, report).settings.model_dump()
+            script.batch.format = self.format or "wav"
+        return script, names
 
 
 def convert_batch(
@@ -139,37 +141,10 @@ def convert_batch(
         output=output,
         format=format,
         skip_done=skip_done,
-        settings=ConversionSettings.of(**with_saved(fields["voice"], settings, home, report)),
+        settings=ConversionSettings.of(**settings),
         **fields,
     )
-    return with_worded_notes(task.run(home, without_outcomes(report))["files"])
-
-
-def _find_speakers(
-    batch: Batch, names: dict[Input, str], pipeline: Pipeline, report: Report
-) -> None:
-    """One speaker's lines take one shift, so that a high line stays higher than a low one."""
-    voice_range, mode = pipeline.voice.pitch_range, pipeline.settings.auto_pitch
-    if mode == "off" or voice_range is None or not pipeline.voice.uses_pitch:
-        return
-    new, measured = [item for item in names if not batch.lines[names[item]].speaker], {}
-    for done, item in enumerate(new):
-        report(Progress("Following the pitch", done, len(new), item.path.name))
-        with suppress(AudioError):
-            if register := pipeline.measure(read_recording(item.path, CONTENT_RATE_HZ)):
-                measured[names[item]] = register
-    batch.find_speakers(measured)
-    for speaker, count in Counter(batch.lines[name].speaker for name in names.values()).items():
-        if speaker:
-            report(
-                notice(
-                    "Recordings around {hz:.0f} Hz ({count}) all move by {semitones:+.1f} "
-                    "semitones.",
-                    hz=speaker.median_hz,
-                    count=count,
-                    semitones=speaker.semitones_into(voice_range, mode),
-                )
-            )
+    return [file.worded() for file in task.run(home, without_outcomes(report)).files]
 
 
 def _pack(archive: Path, files: list[Path], folder: Path) -> None:

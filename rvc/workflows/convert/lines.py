@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
-import json
-import os
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
+from rvc.core.audio.decode import read_recording
 from rvc.core.confinement import is_allowed
-from rvc.core.files import write_text
+from rvc.core.errors import AudioError
+from rvc.core.events import Progress, Report, notice
+from rvc.core.files import copy_file, digest
 from rvc.core.outputs import Identity
+from rvc.core.records import Record
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc_infer.pitch.automatic import Register, find_speakers
 
+if TYPE_CHECKING:
+    from rvc_infer.engine.offline import Converter
+
 RECORD_NAME = ".rvc-lines.json"
-FORMAT_VERSION = 1
+_PITCH_FILES = ".pitch-files"
+
+
+def _inside(name: str) -> str:
+    if Path(name).anchor or ".." in Path(name).parts:
+        raise ValueError(name)
+    return name
 
 
 class Line(BaseModel):
@@ -31,75 +44,114 @@ class Batch(BaseModel):
     voice: Identity
     format: AudioFormat = "wav"
     settings: dict[str, Any] = {}
-    lines: dict[str, Line] = {}  # by their results' paths in the output folder, without an ending
+    speakers: list[Register] = []
+    # By their results' paths in the output folder, without an ending.
+    lines: dict[Annotated[str, AfterValidator(_inside)], Line] = {}
 
-    def name_of(self, source: Identity) -> str | None:
-        """Of several lines that hold the same sound, it is the one at its path, or of its name."""
-
-        def rank(name: str) -> tuple[bool, bool]:
-            known = self.lines[name].source.path
-            return known == source.path, Path(known).name == Path(source.path).name
-
-        matching = (name for name, line in self.lines.items() if line.source.matches(source))
-        return max(matching, key=rank, default=None)
-
-    def redo(self, name: str, settings: ConversionSettings) -> None:
-        """Have one line keep whatever it is given that the others were not."""
-        values = as_json(settings).items()
-        self.lines[name].own_settings = {k: v for k, v in values if self.settings.get(k, v) != v}
-
-    def find_speakers(self, measured: dict[str, Register]) -> None:
-        """Give new lines a speaker. Those that are known stay, and so does their shift."""
-        known = list({line.speaker for line in self.lines.values() if line.speaker})
-        for name, register in measured.items():
-            self.lines[name].speaker = register.speaker_among(known)
-        others = [name for name in measured if not self.lines[name].speaker]
-        speakers = find_speakers([measured[name] for name in others])
-        for name, speaker in zip(others, speakers, strict=True):
-            self.lines[name].speaker = speaker
+    def names_of(self, sources: Collection[Identity]) -> dict[Identity, str]:
+        """A line follows its sound. A new sound at its path is a retake, unless the old moved."""
+        names: dict[Identity, str] = {}
+        for parts in (("path", "digest"), ("digest",), ("path",)):
+            taken = set(names.values())
+            free = {
+                tuple(getattr(line.source, part) for part in parts): name
+                for name, line in self.lines.items()
+                if name not in taken
+            }
+            for source in (each for each in sources if each not in names):
+                if name := free.pop(tuple(getattr(source, part) for part in parts), None):
+                    names[source] = name
+        return names
 
 
-class Batches:
-    """Those whose results lie in one folder."""
+class _Batches(Record):
+    batches: list[Batch] = []
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._batches: list[Batch] = []
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            stored = json.loads((folder / RECORD_NAME).read_bytes())["batches"]
-            batches = list(map(Batch.model_validate, stored))
-            if all(_stays_inside(name) for batch in batches for name in batch.lines):
-                self._batches = batches
 
-    def find(self, voice: Identity, sources: Collection[Identity]) -> Batch | None:
-        """Return the batch in this voice that has any of these lines."""
-        marks = {mark for source in sources for mark in (source.path, source.digest)}
-        for batch in reversed(self._batches):
-            known = (line.source for line in batch.lines.values())
-            if batch.voice.matches(voice) and any({k.path, k.digest} & marks for k in known):
-                return batch
+@dataclass
+class Script:
+    """A batch, and the folder that holds its results."""
+
+    folder: Path
+    batch: Batch
+    _record: _Batches
+
+    @classmethod
+    def find(cls, folder: Path, voice: Identity, sources: Collection[Identity]) -> Script | None:
+        """Find the batch in this voice that has any of these recordings, in or below a folder."""
+        for home in filter(is_allowed, (folder, *folder.parents)):
+            record = _Batches.read_or_new(home / RECORD_NAME)
+            for batch in reversed(record.batches):
+                names = batch.names_of(sources).values() if batch.voice.matches(voice) else ()
+                if any((home / name).is_relative_to(folder) for name in names):
+                    batch.voice = voice
+                    return cls(home, batch, record)
         return None
 
-    def save(self, batch: Batch) -> None:
-        self._batches = [*(each for each in self._batches if each is not batch), batch]
-        batches = [each.model_dump() for each in self._batches]
-        contents = {"format_version": FORMAT_VERSION, "batches": batches}
-        write_text(self.folder / RECORD_NAME, json.dumps(contents))
+    @classmethod
+    def new(cls, folder: Path, voice: Identity) -> Script:
+        record = _Batches.read_or_new(folder / RECORD_NAME)
+        record.batches.append(batch := Batch(voice=voice))
+        return cls(folder, batch, record)
 
+    def update(self, sources: Mapping[str, Identity], keep_others: bool) -> None:
+        """Take the recordings that the lines now have, by name."""
+        earlier, names = self.batch.lines, self.batch.names_of(sources.values())
+        lines = dict(earlier) if keep_others else {}
+        for name, source in sources.items():
+            old = earlier[names[source]] if source in names else Line(source=source)
+            speaker = old.speaker if old.source.digest == source.digest else None
+            lines[name] = Line(source=source, speaker=speaker, own_settings=old.own_settings)
+        self.batch.lines = lines
 
-def find_line(folder: Path, voice: Identity, source: Identity) -> tuple[Batches, Batch, str] | None:
-    """Find a recording among the lines of a batch whose results lie in or below a folder."""
-    for home in filter(is_allowed, (folder, *folder.parents)):
-        batch = (batches := Batches(home)).find(voice, [source])
-        name = batch and batch.name_of(source)
-        if batch and name and (home / name).is_relative_to(folder):
-            return batches, batch, name
-    return None
+    def redo(self, name: str, given: ConversionSettings) -> None:
+        """Have one line keep whatever it is given that the others were not."""
+        own = given.model_dump(exclude_unset=True)
+        if "semitones" in own:
+            own["auto_pitch"] = given.auto_pitch
+        usual = self.settings_of(None)
+        own = {key: value for key, value in own.items() if value != getattr(usual, key)}
+        if file := own.get("pitch_file"):  # An upload is gone by the next run.
+            own["pitch_file"] = self.folder / _PITCH_FILES / f"{digest(file)}.txt"
+            copy_file(file, own["pitch_file"])
+        self.batch.lines[name].own_settings = own
 
+    def settings_of(self, name: str | None) -> ConversionSettings:
+        own = self.batch.lines[name].own_settings if name else {}
+        return ConversionSettings.of(**self.batch.settings | own)
 
-def as_json(settings: ConversionSettings) -> dict[str, Any]:
-    return dict(json.loads(json.dumps(settings.model_dump(), default=os.fspath)))
+    def find_speakers(
+        self, files: Mapping[str, Path], converter: Converter, report: Report
+    ) -> None:
+        """One speaker's lines take one shift, so that a high line stays higher than a low one."""
+        batch, voice, settings = self.batch, converter.voice, converter.settings
+        if settings.auto_pitch == "off" or voice.pitch_range is None or not voice.uses_pitch:
+            return
+        new = [name for name in files if not batch.lines[name].speaker]
+        unknown: dict[str, Register] = {}
+        for done, name in enumerate(new):
+            report(Progress("Following the pitch", done, len(new), files[name].name))
+            with suppress(AudioError):
+                if register := converter.measure(read_recording(files[name])):
+                    batch.lines[name].speaker = register.speaker_among(batch.speakers)
+                    unknown |= {} if batch.lines[name].speaker else {name: register}
+        for name, speaker in zip(unknown, find_speakers(list(unknown.values())), strict=True):
+            batch.lines[name].speaker = speaker
+            batch.speakers += [speaker] * (speaker not in batch.speakers)
+        for heard, count in Counter(batch.lines[name].speaker for name in files).items():
+            if heard and len(files) > 1:
+                shift = heard.semitones_into(
+                    voice.pitch_range, settings.auto_pitch, settings.semitones
+                )
+                report(
+                    notice(
+                        "Recordings around {hz:.0f} Hz ({count}) all move by {semitones:+.1f} "
+                        "semitones.",
+                        hz=heard.median_hz,
+                        count=count,
+                        semitones=settings.semitones + shift,
+                    )
+                )
 
-
-def _stays_inside(name: str) -> bool:
-    return not Path(name).anchor and ".." not in Path(name).parts
+    def save(self) -> None:
+        self._record.write(self.folder / RECORD_NAME)

@@ -1,7 +1,7 @@
 """Making a cover."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -20,16 +20,18 @@ from rvc.core.audio.media import MediaInfo, probe
 from rvc.core.audio.mixing import at_rate, difference, rms, weighted_sum
 from rvc.core.audio.spool import Spool
 from rvc.core.events import Notice, Progress, Report, silent
-from rvc.core.files import StrPath, check_writable
+from rvc.core.files import check_writable
 from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting, targets
-from rvc.core.settings.conversion import ConversionSettings, Settings
+from rvc.core.paths import StrPath
+from rvc.core.settings.base import Settings
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.task import TaskResult
 from rvc.core.workspace import Workspace
-from rvc.voices.saved_settings import with_saved
-from rvc.workflows.convert.file import ConversionTask, VoiceLike, voice_fields
+from rvc.voices.saved_settings import PITCH_SETTINGS, saved_settings, with_saved
+from rvc.workflows.convert.task import ConversionTask, VoiceLike, voice_fields
 from rvc.workflows.cover.cache import SongCache
 from rvc.workflows.cover.effects import reverberation, shift_key
 from rvc.workflows.cover.playback import playable_copy
-from rvc_infer.frames import CONTENT_RATE_HZ
 from rvc_uvr5.chain import Chain
 from rvc_uvr5.estimate import estimate
 from rvc_uvr5.settings import REMOVED, SeparationSettings
@@ -55,6 +57,11 @@ class MixSettings(Settings):
     )
 
 
+class Cover(TaskResult):
+    stems: dict[str, Path] = {}
+    playable: Path | None = None  # a copy for browsers, if they cannot play the cover itself
+
+
 class MakeCover(ConversionTask):
     kind: ClassVar[str] = "cover"
     lane: ClassVar[str] = "separate"
@@ -67,7 +74,23 @@ class MakeCover(ConversionTask):
     separation: SeparationSettings = SeparationSettings()
     mix: MixSettings = MixSettings()
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Cover:
+        return self.with_saved(workspace, report)._make(workspace, report)
+
+    def with_saved(self, workspace: Workspace, report: Report) -> Self:
+        """Automatic pitch may move a vocal only by octaves, whatever it sounds like."""
+        saved, given = saved_settings(self.voice, workspace), self.settings
+        saved = {name: value for name, value in saved.items() if name not in PITCH_SETTINGS}
+        # A change of key leaves the octave to automatic pitch, unless it is one of octaves.
+        is_on = abs(given.semitones) < 12
+        if "auto_pitch" in given.model_fields_set:
+            is_on = given.auto_pitch != "off"
+        settings = with_saved(given, saved, report).changed(
+            auto_pitch="singing" if is_on else "off"
+        )
+        return self.changed(settings=settings)
+
+    def _make(self, workspace: Workspace, report: Report) -> Cover:
         # What can be refused is refused before minutes of separation.
         check_output(self.output, self.format, media := probe(self.song))
         inputs = [self.song, *self.inputs(workspace)]
@@ -102,11 +125,9 @@ class MakeCover(ConversionTask):
             )
             for (name, stem), place in zip(stems.items(), places, strict=True):
                 self._save(place, stem, CONVERTED_TAG * (name == "converted"), media, report)
-                saved[name] = str(place.path)
-        result = {"outputs": [str(target.path), *saved.values()], "stems": saved}
-        if self.for_browser:
-            result["playable"] = str(playable_copy(target.path, cover))
-        return result
+                saved[name] = place.path
+        playable = playable_copy(target.path, cover) if self.for_browser else None
+        return Cover(outputs=[target.path, *saved.values()], stems=saved, playable=playable)
 
     def _separate(
         self, song: Spool, cache: SongCache, workspace: Workspace, report: Report
@@ -125,17 +146,12 @@ class MakeCover(ConversionTask):
     def _convert(
         self, vocals: Spool, separated: str, cache: SongCache, workspace: Workspace, report: Report
     ) -> tuple[Spool, str]:
-        """Automatic pitch may move a vocal only by octaves, whatever it sounds like."""
-        automatic = "off" if self.settings.auto_pitch == "off" else "singing"
-        task = self.changed(settings=self.settings.changed(auto_pitch=automatic))
-        if converted := cache.get(recipe := f"{separated} {task.recipe(workspace)}"):
+        if converted := cache.get(recipe := f"{separated} {self.recipe(workspace)}"):
             return converted, recipe
-        recording = Recording(
-            at_rate(to_mono(vocals), CONTENT_RATE_HZ), vocals.seconds, vocals.rate
-        )
-        mono, _ = task.open_pipeline(workspace, report).run(recording, report)
-        recipe = f"{separated} {task.recipe(workspace)}"  # with any model that came meanwhile
-        return cache.put(recipe, to_stereo(at_rate(mono, vocals.rate, len(vocals)))), recipe
+        recording = Recording(to_mono(vocals), vocals.seconds, vocals.rate)
+        voice = self.converter(workspace, report).convert(recording, report).audio
+        recipe = f"{separated} {self.recipe(workspace)}"  # with any model that came meanwhile
+        return cache.put(recipe, to_stereo(at_rate(voice, vocals.rate, len(vocals)))), recipe
 
     def _mixed(
         self, song: Spool, stems: dict[str, Spool], vocal: Spool, keeps_level: bool
@@ -166,13 +182,11 @@ class MakeCover(ConversionTask):
     def _save(
         self, target: Target, audio: Spool, comment: str, like: MediaInfo, report: Report
     ) -> None:
-        is_cover = target.wanted == self.output
-        if not target.is_done:
-            with target.writing(report if is_cover else silent) as path:
-                chosen = self.format if is_cover else None
-                write_audio(path, audio, chosen, comment, like, self.settings.depth)
-        if target.is_done or not is_cover:
-            target.tell_name(report)
+        if target.is_done:
+            return target.tell_name(report)
+        with target.writing(report) as path:
+            chosen = self.format if target.wanted == self.output else None
+            return write_audio(path, audio, chosen, comment, like, self.settings.depth)
 
 
 def make_cover(
@@ -192,7 +206,6 @@ def make_cover(
     `reverb`, and the fields of `ConversionSettings`.
     """
     fields, home = voice_fields(voice, device, workspace)
-    settings = with_saved(fields["voice"], settings, home, report, is_song=True)
     task = cover_task(settings, song=song, output=output, stems=stems, **fields)
     task.run(home, report)
     return task.output
@@ -207,7 +220,4 @@ def cover_task(settings: dict[str, Any], **fields: Any) -> MakeCover:
 
     separation, mix = taken(SeparationSettings), taken(MixSettings)
     conversion = ConversionSettings.of(**rest)
-    # A change of key leaves the octave to automatic pitch. A transposition by one or more does not.
-    if "auto_pitch" not in rest and abs(conversion.semitones) < 12:
-        conversion = conversion.changed(auto_pitch="singing")
     return MakeCover.of(separation=separation, mix=mix, settings=conversion, **fields)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import Field
 
@@ -14,8 +14,9 @@ from rvc.core.audio.decode import read_recording
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import AudioError, explain
 from rvc.core.events import Progress, Report, notice, silent
-from rvc.core.files import StrPath, check_writable, digest
-from rvc.core.task import Task
+from rvc.core.files import check_writable, digest
+from rvc.core.paths import StrPath
+from rvc.core.task import Task, TaskResult
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import WHISPERS
 from rvc.workflows.dataset.transcripts import (
@@ -37,6 +38,12 @@ _WITHIN_WHISPERS_WINDOW = Chunking(search=4, spacing=21, longest_uncut=30)
 _SAVE_EVERY_SECONDS = 10
 
 
+class Transcribed(TaskResult):
+    clips: int
+    without_speech: list[str]
+    repeating: list[str] = []
+
+
 class Transcribe(Task):
     kind: ClassVar[str] = "transcribe"
     lane: ClassVar[str] = "separate"
@@ -54,7 +61,7 @@ class Transcribe(Task):
         default="", title="Speaker", description="The name in the list. By default the folder's."
     )
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Transcribed:
         clips = find_recordings(self.folder, report=report)
         check_writable(self.folder / RECORD_NAME)
         record = Transcripts.of(self.folder, report)
@@ -92,12 +99,12 @@ class Transcribe(Task):
                 )
             )
         present = record.present(self.folder)
-        return {
-            "outputs": [str(listing), str(self.folder / RECORD_NAME)],
-            "clips": len(present),
-            "without_speech": [name for name, clip in present.items() if not clip.text],
-            "repeating": [name for name, clip in present.items() if clip.is_looping],
-        }
+        return Transcribed(
+            outputs=[listing, self.folder / RECORD_NAME],
+            clips=len(present),
+            without_speech=[name for name, clip in present.items() if not clip.text],
+            repeating=[name for name, clip in present.items() if clip.is_looping],
+        )
 
     def _update(
         self,
@@ -141,7 +148,7 @@ class Transcribe(Task):
         from rvc_infer.runtime import Runtime
         from rvc_infer.transcriber import Transcriber
 
-        runtime = Runtime.shared(workspace, self.device)
+        runtime = Runtime.of(workspace, self.device)
         transcriber = Transcriber(folder, runtime.device, runtime.dtype("auto"))
         transcriber.check_language(self.language.lower())
         return transcriber
@@ -182,4 +189,4 @@ def transcribe(
     task = Transcribe.of(
         folder=folder, model=model, language=language, speaker=speaker, device=device
     )
-    return Path(task.run(Workspace.locate(workspace), report)["outputs"][0])
+    return task.run(Workspace.locate(workspace), report).outputs[0]

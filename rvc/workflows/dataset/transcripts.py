@@ -13,7 +13,9 @@ from pydantic import BaseModel, Field
 from rvc.core.confinement import allowed, is_allowed
 from rvc.core.errors import RvcError, SettingsError
 from rvc.core.events import Report, silent
-from rvc.core.files import digest, natural_key, read_text, write_text
+from rvc.core.files import digest
+from rvc.core.paths import natural_key
+from rvc.core.text import read_text, write_text
 from rvc.workflows.dataset import transcript_lines as lines
 from rvc.workflows.dataset.transcript_lines import one_field
 from rvc_train.errors import DatasetError

@@ -11,7 +11,7 @@ from typing import Any
 from rvc.core.audio.folders import find_recordings
 from rvc.core.errors import RvcError, SettingsError
 from rvc.core.events import Notice, Report, notice, silent
-from rvc.core.files import StrPath
+from rvc.core.paths import StrPath
 from rvc.core.workspace import Workspace
 from rvc.workflows.training.dataset import open_dataset
 from rvc.workflows.training.publishing import publish

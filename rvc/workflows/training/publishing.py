@@ -8,7 +8,8 @@ from pydantic import Field
 
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report, notice
-from rvc.core.files import atomic_path, checked_name, copy_file, digest, numbered_names
+from rvc.core.files import atomic_path, copy_file, digest
+from rvc.core.paths import checked_name, numbered_names
 from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import load_checkpoint, safetensors_metadata
 from rvc.voices.library import removed_path, voices_called

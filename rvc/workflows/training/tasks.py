@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 from rvc.core.audio.folders import is_archive
 from rvc.core.confinement import is_allowed
 from rvc.core.events import Event, Report, notice
-from rvc.core.files import copy_file, free_path, safe_name
-from rvc.core.task import Task
+from rvc.core.files import copy_file
+from rvc.core.paths import free_path, safe_name
+from rvc.core.task import AddedVoices, StoredMessage, Task, TaskResult
 from rvc.core.workspace import Workspace
 from rvc.workflows.training.experiment import Training
 from rvc_train.dataset import recordings
@@ -21,6 +22,15 @@ from rvc_train.settings import SlicerSettings, TrainingSettings
 Stage = Literal["preprocess", "extract", "index", "estimate", "train"]
 
 
+class Sliced(TaskResult):
+    recordings: list[str]
+    clips: int
+
+
+class StageResult(AddedVoices):
+    estimate: StoredMessage | None = None
+
+
 class SliceRecordings(Task):
     kind: ClassVar[str] = "slice"
     lane: ClassVar[str] = "slice"
@@ -29,13 +39,10 @@ class SliceRecordings(Task):
     output: Path
     settings: SlicerSettings
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Sliced:
         sliced = slice_recordings(self.sources, self.output, self.settings, report)
-        return {
-            "outputs": [str(self.output)],
-            "recordings": list(sliced),
-            "clips": sum(len(recording.slices) for recording in sliced.values()),
-        }
+        clips = sum(len(recording.slices) for recording in sliced.values())
+        return Sliced(outputs=[self.output], recordings=list(sliced), clips=clips)
 
 
 class TakeSave(Task):
@@ -46,9 +53,9 @@ class TakeSave(Task):
     name: str
     step: int
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> AddedVoices:
         voice = Training(self.name, workspace=workspace, report=report).take(self.step)
-        return {"outputs": [str(voice)], "voice": voice.stem}
+        return AddedVoices(outputs=[voice], voice=voice.stem)
 
 
 class RunStage(Task):
@@ -77,7 +84,7 @@ class RunStage(Task):
         settings = settings.changed(**dict.fromkeys(unchanged))
         return cls.of(name=experiment.name, settings=settings, unchanged=unchanged, **fields)
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> StageResult:
         def relay(event: Event) -> None:
             if not isinstance(event, Finding):
                 report(event)
@@ -93,15 +100,15 @@ class RunStage(Task):
         elif self.stage == "extract":
             training.extract(**settings)
         elif self.stage == "index":
-            return {"outputs": [str(training.index())]}
+            return StageResult(outputs=[training.index()])
         elif self.stage == "estimate":
-            return {"estimate": training.estimate(**settings).message.to_json()}
+            return StageResult(estimate=training.estimate(**settings).message)
         else:
             voice = training.train(**settings)
             has_index = KINDS[training.settings.kind].has_index_file
             index = [voice.with_suffix(".index")] if has_index else []
-            return {"outputs": list(map(str, [voice, *index])), "voice": voice.stem}
-        return {}
+            return StageResult(outputs=[voice, *index], voice=voice.stem)
+        return StageResult()
 
     def _keep_uploads(self, folder: Path, report: Report) -> Path:
         """The page's own copies are temporary, and training may be resumed weeks later."""

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from rvc.core.audio.folders import is_archive
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report, notice, silent
-from rvc.core.files import natural_key, numbered_names, safe_name
+from rvc.core.paths import natural_key, numbered_names, safe_name
 from rvc.core.zips import member_path, open_zip, unpack
 from rvc.voices.library import VOICE_SUFFIXES, is_clutter
 from rvc.voices.saved_settings import SUFFIX as SETTINGS_SUFFIX

@@ -1,12 +1,12 @@
 """Making an instant voice from speech, as a task."""
 
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import Field
 
 from rvc.core.events import Progress, Report
-from rvc.core.task import Task
+from rvc.core.task import AddedVoices, Task
 from rvc.core.workspace import Workspace
 
 
@@ -24,7 +24,7 @@ class CloneVoice(Task):
         default=False, title="Overwrite", description="Replace an instant voice of the same name."
     )
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> AddedVoices:
         report(Progress("Reading the recording"))
         from rvc_infer.kinds.instant.clone import clone_voice
 
@@ -37,4 +37,4 @@ class CloneVoice(Task):
             overwrite=self.overwrite,
             report=report,
         )
-        return {"outputs": [str(path)], "voice": path.stem}
+        return AddedVoices(outputs=[path], voice=path.stem)

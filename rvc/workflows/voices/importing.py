@@ -16,15 +16,9 @@ from rvc.core.audio.folders import is_archive
 from rvc.core.confinement import allowed_beside
 from rvc.core.errors import RvcError, SettingsError, VoiceError, explain
 from rvc.core.events import Progress, Report, notice, silent
-from rvc.core.files import (
-    StrPath,
-    copy_file,
-    expand_home,
-    numbered_names,
-    safe_name,
-    scratch_folder,
-)
-from rvc.core.task import Task
+from rvc.core.files import copy_file, scratch_folder
+from rvc.core.paths import StrPath, expand_home, numbered_names, safe_name
+from rvc.core.task import AddedVoices, Task
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import ENCODERS
 from rvc.voices.library import (
@@ -47,6 +41,10 @@ from rvc.workflows.voices.pairing import (
 _CHOICES_SHOWN = 30
 
 
+class Imported(AddedVoices):
+    licence: str | None = None
+
+
 class _Import(Task):
     kind: ClassVar[str] = "import"
 
@@ -67,7 +65,7 @@ class _Import(Task):
         takes_all: bool,
         installer: _Installer,
         choice_prefix: str = "",
-    ) -> dict[str, Any]:
+    ) -> Imported:
         voices = voices_among(files)
         chosen = _choose(voices, self.name, given, takes_all, choice_prefix)
         indexes, installer.settings = (
@@ -82,8 +80,8 @@ class _Import(Task):
         else:
             installer.add_all({voice: indexes[voice] for voice in chosen}, given)
         names = [voice.stem for voice in installer.voices]
-        outputs = map(str, [*installer.voices, *installer.indexes])
-        return {"outputs": list(outputs), "voice": names[0], "voices": names}
+        outputs = [*installer.voices, *installer.indexes]
+        return Imported(outputs=outputs, voice=names[0], voices=names)
 
     def _usual_name(self, voice: Path) -> str:
         return name_of(voice)
@@ -95,7 +93,7 @@ class ImportVoice(_Import):
 
     sources: tuple[Path, ...]  # zips, folders, or a voice file with or without its index
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Imported:
         folders = [source for source in self.sources if source.is_dir()]
         with scratch_folder(workspace.cache) as scratch:
             zips = Unpacker(scratch, report)
@@ -116,7 +114,7 @@ class ImportFromHub(_Import):
 
     link: str
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Imported:
         from rvc.models.hub import Link
         from rvc.workflows.voices import hub_voices
 
@@ -146,7 +144,7 @@ class ImportFromHub(_Import):
             files, installer = _gather(fetched, zips), _Installer(workspace, zips, report)
             result = task._add(files, given, self.every, installer, prefix)
         shutil.rmtree(folder, ignore_errors=True)
-        return result | {"licence": repository.licence}
+        return result.model_copy(update={"licence": repository.licence})
 
 
 def import_task(
@@ -177,7 +175,7 @@ def import_voice(
     Applio, or a Hugging Face repository or link.
     """
     result = import_task(sources, name=name, every=every).run(Workspace.locate(workspace), report)
-    return Path(result["outputs"][0])
+    return result.outputs[0]
 
 
 def _choose(
@@ -323,10 +321,9 @@ class _Installer:
         """Return whether it is a kind of voice that takes an index."""
         from rvc_infer.kinds.rvc.config import FEATURE_WIDTHS
         from rvc_infer.kinds.rvc.retrieval import FeatureIndex
-        from rvc_infer.loading import load_renderer
-        from rvc_infer.runtime import Runtime
+        from rvc_infer.voice import load_voice
 
-        info = load_renderer(voice, Runtime.shared(self._workspace, "cpu")).info
+        info = load_voice(voice, device="cpu", workspace=self._workspace).info
         if index and info.version:
             FeatureIndex.read(index, FEATURE_WIDTHS[info.version], info.name)
         return info.version is not None

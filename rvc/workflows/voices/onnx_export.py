@@ -3,19 +3,24 @@
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rvc.core.errors import RvcError, SettingsError, VoiceError
 from rvc.core.events import Progress, Report, silent
-from rvc.core.files import StrPath, check_writable, copy_file, digest
+from rvc.core.files import check_writable, copy_file, digest
 from rvc.core.outputs import Identity, Origin, Outputs, Target, keep_earlier, recipe_of, targets
-from rvc.core.task import Task
+from rvc.core.paths import StrPath
+from rvc.core.task import Task, TaskResult
 from rvc.core.workspace import Workspace
-from rvc.models.checkpoints import is_rvc_voice
 from rvc.voices.info import VoiceInfo
+from rvc.voices.kinds import kind_of
 from rvc.voices.library import find_voice
-from rvc.workflows.convert.file import VoiceLike, voice_fields
+from rvc.workflows.convert.task import VoiceLike, voice_fields
 from rvc.workflows.voices.tools import check_is_rvc
+
+
+class Exported(TaskResult):
+    snr_db: float
 
 
 class ExportOnnx(Task):
@@ -28,7 +33,7 @@ class ExportOnnx(Task):
     base_models: Path | None = None  # the folder for the encoder and RMVPE, if they are wanted
     device: str = "cpu"
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Exported:
         path = find_voice(self.voice, workspace)
         if self.output.suffix.lower() != ".onnx":
             raise SettingsError("End the name {name} in .onnx.", name=self.output.name)
@@ -42,7 +47,7 @@ class ExportOnnx(Task):
         report(Progress("Loading the voice"))
         from rvc_infer.kinds.rvc.onnx.export import export_voice
         from rvc_infer.kinds.rvc.voice_file import VoiceFile
-        from rvc_infer.loading import load_voice
+        from rvc_infer.voice import load_voice
 
         info = load_voice(path, device="cpu", workspace=workspace).info
         check_writable(self.output)
@@ -68,7 +73,7 @@ class ExportOnnx(Task):
                 copy_file(info.index, file)
             outputs.append(index.path)
         worst_db = min([snr_db, *agreements.values()])
-        return {"outputs": list(map(str, outputs)), "snr_db": round(worst_db, 1)}
+        return Exported(outputs=outputs, snr_db=round(worst_db, 1))
 
     def _index_beside(self, info: VoiceInfo, origin: Origin) -> Target | None:
         """It must have the voice's name, so another voice's index there cannot be avoided."""
@@ -126,7 +131,7 @@ class ExportOnnx(Task):
 
 def can_export(voice: Path) -> bool:
     with suppress(RvcError, OSError):
-        return is_rvc_voice(voice) and voice.suffix.lower() != ".onnx"
+        return kind_of(voice).has_weights
     return False
 
 

@@ -7,24 +7,24 @@ import shutil
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
 from rvc.core.confinement import allowed
 from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
-from rvc.core.files import StrPath, atomic_write, checked_name, copy_file, expand_home
-from rvc.core.task import Task
+from rvc.core.files import atomic_write, copy_file
+from rvc.core.paths import StrPath, checked_name, expand_home
+from rvc.core.task import AddedVoices, Task
 from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import (
-    KIND_KEY,
-    is_rvc_voice,
     load_checkpoint,
     safetensors_metadata,
     save_checkpoint,
 )
-from rvc.voices.info import fills_unvoiced
+from rvc.voices.info import VoiceInfo, fills_unvoiced
+from rvc.voices.kinds import KIND_KEY, kind_of
 from rvc.voices.library import (
     BUNDLED_VOICES,
     VOICE_SUFFIXES,
@@ -124,6 +124,10 @@ def merge_voices(
     return target
 
 
+class Described(AddedVoices):
+    info: VoiceInfo
+
+
 class VoiceTool(Task):
     """Each tool ends by describing the voice that it leaves."""
 
@@ -134,18 +138,14 @@ class VoiceTool(Task):
     def apply(self, workspace: Workspace) -> Path:
         raise NotImplementedError
 
-    def run(self, workspace: Workspace, report: Report) -> dict[str, Any]:
+    def run(self, workspace: Workspace, report: Report) -> Described:
         report(Progress("Opening the voice"))
-        from rvc_infer.loading import load_voice
+        from rvc_infer.voice import load_voice
 
         path = self.apply(workspace)
         names = {each: name for name, each in list_voices(workspace).items()}
         info = load_voice(path, device="cpu", workspace=workspace).info
-        return {
-            "outputs": [str(path)],
-            "voice": names.get(path, path.stem),
-            "info": info.model_dump(),
-        }
+        return Described(outputs=[path], voice=names.get(path, path.stem), info=info)
 
 
 class InspectVoice(VoiceTool):
@@ -189,7 +189,7 @@ class MergeVoices(VoiceTool):
 
 
 def check_is_rvc(path: Path) -> None:
-    if not is_rvc_voice(path):
+    if not kind_of(path).is_rvc:
         raise VoiceError(
             "{name} is an instant or a light voice, and only an RVC voice will do here. Choose one "
             "that you downloaded, or train one of that kind.",

@@ -9,13 +9,13 @@ from fastapi.responses import JSONResponse
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
-from rvc.api.context import Context, QueuedRoute, Source
+from rvc.api.context import Context, FileOrPath, QueuedRoute
 from rvc.api.jobs import download
 from rvc.core.errors import SettingsError
 from rvc.jobs.store import Job
 from rvc.modules.arguments import conversion_values, original_times, settings_for
 from rvc.voices.library import find_voice
-from rvc.workflows.convert.file import ConvertFile
+from rvc.workflows.convert.file import Converted, ConvertFile
 
 router = APIRouter(tags=["original"], route_class=QueuedRoute)
 _FIELD = Form(media_type="multipart/form-data")
@@ -25,9 +25,9 @@ _FIELD = Form(media_type="multipart/form-data")
 async def inference(
     request: Request,
     context: Context,
-    modelpath: Annotated[Source, _FIELD],
-    input_audio: Annotated[Source | None, _FIELD] = None,
-    input: Annotated[Source | None, _FIELD] = None,  # as its documentation spells it
+    modelpath: Annotated[FileOrPath, _FIELD],
+    input_audio: Annotated[FileOrPath | None, _FIELD] = None,
+    input: Annotated[FileOrPath | None, _FIELD] = None,  # as its documentation spells it
     res_type: Literal["blob", "json"] = "blob",
     sid: int = 0,
     f0_up_key: int = 0,
@@ -45,11 +45,9 @@ async def inference(
         raise SettingsError("The setting {name} is needed.", name="input_audio")
 
     def submit() -> Job:
-        with context.request_folder(relative_to=Path.cwd()) as request_folder:
-            voice = modelpath if isinstance(modelpath, str) else str(request_folder.file(modelpath))
-            pitch_file, index = (
-                name and request_folder.file(name) for name in (f0_file, index_file)
-            )
+        with context.request_folder(relative_to=Path.cwd()) as files:
+            voice = modelpath if isinstance(modelpath, str) else str(files.file(modelpath))
+            pitch_file, index = (name and files.file(name) for name in (f0_file, index_file))
             values = conversion_values(
                 sid, f0_up_key, f0_method, pitch_file, index, index_rate, filter_radius,
                 resample_sr, rms_mix_rate, protect,
@@ -57,18 +55,18 @@ async def inference(
             settings = settings_for(find_voice(voice, context.workspace), values)
             task = ConvertFile.of(
                 voice=voice,
-                source=request_folder.recording(audio),
-                output=request_folder.folder / "inference.wav",
+                source=files.recording(audio),
+                output=files.folder / "inference.wav",
                 settings=settings,
             )
-            return context.submit(task, request_folder, caller_waits=True)
+            return context.submit(task, files, caller_waits=True)
 
     job = await run_in_threadpool(submit)
-    result = (await context.finished(job, request)).result
-    response: Response = download(wav := Path(result["outputs"][0]))
+    result = (await context.finished(job, request)).result_as(Converted)
+    response: Response = download(wav := result.outputs[0])
     response.headers["Content-Disposition"] = "attachment; filename=inference.wav"
     if res_type == "json":
         encoded = base64.b64encode(wav.read_bytes()).decode()
-        response = JSONResponse({"time": original_times(result["timings"]), "audio": encoded})
+        response = JSONResponse({"time": original_times(result.timings), "audio": encoded})
     response.background = BackgroundTask(context.discard, job)
     return response

@@ -9,7 +9,7 @@ import numpy as np
 
 from rvc.core.audio.bandwidth import rate_holding
 from rvc.core.events import Notice
-from rvc.core.files import natural_key
+from rvc.core.paths import natural_key
 from rvc.voices.info import PitchRange
 from rvc_i18n import Message, message
 from rvc_train.experiment.clips import Manifest, Measures, Source

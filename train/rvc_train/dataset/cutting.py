@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rvc.core.audio.decode import read_recording
+from rvc.core.audio.filters import high_pass
 from rvc.core.audio.resample import resample, resample_blocks
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError, explain
@@ -14,7 +15,6 @@ from rvc.core.events import Report
 from rvc.core.files import digest
 from rvc_i18n import Message, message
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
-from rvc_infer.stages.conditioning import HIGH_PASS_HZ
 from rvc_train.dataset.cut_points import Span, find_slices, split_into_pieces
 from rvc_train.dataset.levels import rough_pitch
 from rvc_train.dataset.recording_quality import measure
@@ -36,7 +36,7 @@ def cut_file(
     except (AudioError, PermissionError, FileNotFoundError) as error:
         return Source(skipped=explain(error).to_json())
     tracks = []
-    for _, piece in levelled_pieces(high_pass(original, rate), settings.clip_seconds):
+    for _, piece in levelled_pieces(without_rumble(original, rate), settings.clip_seconds):
         frames = len(piece) * FRAMES_PER_SECOND // rate
         if stopping.is_set():
             break
@@ -66,11 +66,11 @@ def _why_no_clips(original: Spool) -> Message:
     return message("It is silent, or too quiet to use.")
 
 
-def high_pass(audio: Spool, rate: int) -> Spool:
+def without_rumble(audio: Spool, rate: int) -> Spool:
     """Resample, and filter out rumble forwards only."""
     from scipy import signal
 
-    sections = signal.butter(5, HIGH_PASS_HZ, "high", fs=rate, output="sos")
+    sections = high_pass(rate)
     state, result = np.zeros((len(sections), 2)), Spool(rate)
     for block in resample_blocks(audio.blocks(), audio.rate, rate):
         if len(block):

@@ -10,7 +10,8 @@ from rvc.core.audio.bandwidth import bandwidth_hz
 from rvc.core.audio.decode import read_recording
 from rvc.core.errors import AudioError, SettingsError, Stopped
 from rvc.core.events import Event, Progress, Report, notice
-from rvc.core.files import digest, free_path, safe_name
+from rvc.core.files import digest
+from rvc.core.paths import free_path, safe_name
 from rvc_train.dataset.check import DatasetCheck, check_dataset, rate_for
 from rvc_train.dataset.cutting import cut_file
 from rvc_train.dataset.parallel import in_parallel

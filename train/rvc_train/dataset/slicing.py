@@ -12,8 +12,9 @@ from rvc.core.audio.spool import Spool
 from rvc.core.confinement import allowed
 from rvc.core.errors import AudioError, explain
 from rvc.core.events import Progress, Report, notice
-from rvc.core.files import digest, free_path, safe_name
+from rvc.core.files import digest
 from rvc.core.outputs import EARLIER_TAKES, keep_earlier
+from rvc.core.paths import free_path, safe_name
 from rvc_train.dataset import recordings
 from rvc_train.dataset.cut_points import find_slices
 from rvc_train.dataset.slice_records import RECORD_NAME, Slice, SlicedRecording, Slices

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from rvc.core.files import natural_key
+from rvc.core.paths import natural_key
 from rvc_train.errors import TrainingError
 from rvc_train.experiment.clips import Manifest
 

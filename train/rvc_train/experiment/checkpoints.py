@@ -11,7 +11,8 @@ import torch
 
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report, notice
-from rvc.models.checkpoints import check_not_newer, damaged, load_checkpoint, save_checkpoint
+from rvc.core.records import check_not_newer
+from rvc.models.checkpoints import damaged, load_checkpoint, save_checkpoint
 from rvc_infer.kinds.rvc.voice_file import OUR_KEY
 from rvc_train.errors import TrainingError
 from rvc_train.experiment.folder import Experiment

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import Field
 
 from rvc.core.errors import BusyError, SettingsError
-from rvc.core.files import checked_name, expand_home, natural_key
+from rvc.core.paths import checked_name, expand_home, natural_key
 from rvc.core.settings.fields import describe
 from rvc.core.workspace import Workspace
 from rvc_i18n import Message

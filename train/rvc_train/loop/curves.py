@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from rvc.core.files import write_text
+from rvc.core.text import write_text
 from rvc_train.experiment.progress import TrainingProgress
-from rvc_train.experiment.records import FORMAT_VERSION
+
+FORMAT_VERSION = 1
 
 VALIDATION = "validation/mel_distance"
 

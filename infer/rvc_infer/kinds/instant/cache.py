@@ -4,7 +4,6 @@ import hashlib
 import io
 import zipfile
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -42,9 +41,3 @@ def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Refere
     with suppress(OSError), open_cache(runtime.workspace, "instant") as cache:
         cache.set(key.hexdigest(), packed, read=True)
     return reference
-
-
-def write_without_recording(source: Path, target: Path, runtime: Runtime, report: Report) -> None:
-    """Write what playing needs, for handing on."""
-    voice = VoiceFile.read(source)
-    voice.holding(vars(load_reference(voice, runtime, report).unordered()), target).write()

@@ -7,7 +7,8 @@ from pathlib import Path
 from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
 from rvc.core.errors import AudioError
 from rvc.core.events import Report, silent
-from rvc.core.files import StrPath, copy_file, expand_home, scratch_folder
+from rvc.core.files import copy_file, scratch_folder
+from rvc.core.paths import StrPath, expand_home
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import ENCODERS
 from rvc.voices.library import new_voice_path, removed_path
@@ -33,7 +34,7 @@ def clone_voice(
 
     Returns its path in `weights/`.
     """
-    runtime = Runtime.shared(workspace, device)
+    runtime = Runtime.of(workspace, device)
     target = new_voice_path(name, ".safetensors", runtime.workspace, overwrite)
     if encoder not in ENCODERS and encoder and Path(encoder).exists():
         encoder = str(Path(encoder).absolute())

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rvc.core.audio.spool import Samples
-from rvc.core.events import Report, notice
+from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.models.checkpoints import damaged
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.encoders.listener import Listener
-from rvc_infer.engine.contract import BlockRenderer
-from rvc_infer.engine.rendering import Render, Renderer, Segment, consonant_share
+from rvc_infer.engine.rendering import BlockRenderer, Render, Renderer, Segment, consonant_share
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.kinds.instant.cache import load_reference
 from rvc_infer.kinds.instant.features import Features, encode_windows, matching_layer
@@ -48,6 +47,13 @@ def load_renderer(path: Path, runtime: Runtime) -> Renderer:
     return InstantRenderer(voice, runtime)
 
 
+def shareable(path: Path, scratch: Path, runtime: Runtime, report: Report) -> Path:
+    """It holds what playing needs, and not the recording."""
+    voice, copy = VoiceFile.read(path), scratch / path.name
+    voice.holding(vars(load_reference(voice, runtime, report).unordered()), copy).write()
+    return copy
+
+
 class InstantRenderer:
     def __init__(self, voice: VoiceFile, runtime: Runtime) -> None:
         self.info = voice.info
@@ -77,13 +83,6 @@ class InstantRenderer:
         return InstantBlocks(listener, speak, self.info.sample_rate)
 
     def _load(self, settings: ConversionSettings, report: Report) -> tuple[ContentEncoder, Timbre]:
-        if settings.index_file or settings.encoder not in (None, self.info.encoder):
-            report(
-                notice(
-                    "{name} is an instant voice, so it uses no index file and no other encoder.",
-                    name=self.info.name,
-                )
-            )
         encoder = self._runtime.encoder(self.info.encoder, self._layer, settings.precision, report)
         if self._loaded is None or self._loaded[0] is not encoder:
             reference = load_reference(self._voice, self._runtime, report)

@@ -7,8 +7,8 @@ import numpy as np
 from rvc.core.audio.spool import Samples
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.encoders.listener import Listener
-from rvc_infer.engine.contract import Window
 from rvc_infer.engine.joining import Sola
+from rvc_infer.engine.rendering import Window
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.kinds.instant.features import Features
 from rvc_infer.pitch.track import Track

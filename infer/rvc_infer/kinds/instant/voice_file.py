@@ -14,8 +14,10 @@ import soundfile
 
 from rvc.core.audio.spool import Samples
 from rvc.core.files import atomic_write
-from rvc.models.checkpoints import KIND_KEY, check_not_newer, damaged, safetensors_metadata
+from rvc.core.records import check_not_newer
+from rvc.models.checkpoints import damaged, safetensors_metadata
 from rvc.voices.info import PitchRange, VoiceInfo
+from rvc.voices.kinds import KIND_KEY
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.pitch.track import Track
 

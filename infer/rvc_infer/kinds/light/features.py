@@ -16,7 +16,7 @@ from rvc_infer.frames import (
     CONTENT_WINDOW_SAMPLES,
     FRAME_SAMPLES,
 )
-from rvc_infer.stages.loudness import power_of_speech
+from rvc_infer.spectral.statistics import power_of_speech
 
 ENCODER = "wav2vec2"
 LAYERS = (2, 4, 6)

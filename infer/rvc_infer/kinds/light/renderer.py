@@ -1,16 +1,16 @@
 """Playing a light voice."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import torch
 
 from rvc.core.audio.spool import Samples
-from rvc.core.events import Report, notice
+from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.encoders.hubert import ContentEncoder
-from rvc_infer.engine.contract import BlockRenderer
-from rvc_infer.engine.rendering import Render, Renderer, Segment
+from rvc_infer.engine.rendering import BlockRenderer, Render, Renderer, Segment
 from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.kinds.light import features
 from rvc_infer.kinds.light.decoder import Decoder, DecoderInput
@@ -25,6 +25,14 @@ _ENCODER_SHARE_OF_WORK = 0.9
 
 def load_renderer(path: Path, runtime: Runtime) -> Renderer:
     return LightRenderer(VoiceFile.read(path), runtime)
+
+
+def shareable(path: Path, scratch: Path, runtime: Runtime, report: Report) -> Path:
+    """In their own order, its units would have the network say the recordings again."""
+    voice = VoiceFile.read(path)
+    info, units = voice.info.model_copy(update={"path": scratch / path.name}), voice.units
+    replace(voice, info=info, units=units[units[:, 0].argsort()]).write()
+    return info.path
 
 
 class LightRenderer:
@@ -42,13 +50,6 @@ class LightRenderer:
         return LightStream(self._voice, self._encoder(settings, report), settings)
 
     def _encoder(self, settings: ConversionSettings, report: Report) -> ContentEncoder:
-        if settings.index_file or settings.encoder not in (None, self.info.encoder):
-            report(
-                notice(
-                    "{name} is a light voice, so it uses no index file and no other encoder.",
-                    name=self.info.name,
-                )
-            )
         depth = max(features.LAYERS)
         return self._runtime.encoder(self.info.encoder, depth, settings.precision, report)
 

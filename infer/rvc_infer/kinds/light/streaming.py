@@ -13,7 +13,7 @@ from rvc_infer.accel.few_rows import suit_to_few_rows
 from rvc_infer.accel.threads import sparing_a_core
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.encoders.listener import Listener
-from rvc_infer.engine.contract import Window
+from rvc_infer.engine.rendering import Window
 from rvc_infer.frames import FRAME_SAMPLES
 from rvc_infer.kinds.light import features
 from rvc_infer.kinds.light.decoder import PAST_VECTORS, Decoder, DecoderInput

@@ -11,14 +11,10 @@ import torch
 from torch import Tensor
 
 from rvc.core.files import atomic_write
-from rvc.models.checkpoints import (
-    KIND_KEY,
-    check_not_newer,
-    damaged,
-    load_checkpoint,
-    safetensors_metadata,
-)
+from rvc.core.records import check_not_newer
+from rvc.models.checkpoints import damaged, load_checkpoint, safetensors_metadata
 from rvc.voices.info import PitchRange, VoiceInfo
+from rvc.voices.kinds import KIND_KEY
 from rvc_infer.kinds.light.migration import from_version_1
 from rvc_infer.kinds.light.network import Network, Shape
 from rvc_infer.spectral.statistics import Gaussian

@@ -1,6 +1,7 @@
 """Rendering with an RVC voice: content features, retrieval, then its synthesizer."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,18 +19,16 @@ from rvc.core.settings.live import LiveSettings
 from rvc.models.catalogue import ENCODERS, WAV2VEC2
 from rvc.voices.info import VoiceInfo
 from rvc.voices.library import EXAMPLE_CLIP, find_index, lacks_index
-from rvc_infer.accel.compact import store_widely
 from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
-from rvc_infer.engine.contract import BlockRenderer
-from rvc_infer.engine.rendering import Render, Segment
+from rvc_infer.engine.rendering import BlockRenderer, Render, Segment
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc_infer.kinds.rvc.config import FEATURE_WIDTHS
-from rvc_infer.kinds.rvc.original_streaming import OriginalBlocks
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
 from rvc_infer.kinds.rvc.streaming import CachedBlocks
 from rvc_infer.kinds.rvc.synthesis import TorchSynthesis
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from rvc_infer.runtime import Runtime
+from rvc_infer.weights import unfold_weight_norm
 
 # Renders a segment's kept frames from (frames, width) features.
 Synthesis = Callable[[Tensor, Segment, ConversionSettings], Samples]
@@ -72,10 +71,7 @@ class RvcRenderer:
         encoder, index, synthesis = self._parts(
             settings.changed(index_rate=1) if has_index else settings, report
         )
-        if settings.cache or not isinstance(synthesis, TorchSynthesis):
-            return CachedBlocks(self.info, encoder, index, synthesis)
-        store_widely(encoder.model)
-        return OriginalBlocks(synthesis.network, encoder, index, settings.seed)
+        return CachedBlocks(self.info, encoder, index, synthesis)
 
     def prepare(self, settings: ConversionSettings, report: Report) -> Render:
         encoder, index, synthesize = self._parts(settings, report)
@@ -142,3 +138,11 @@ def load_renderer(path: Path, runtime: Runtime) -> RvcRenderer:
     )
     network = file.build(path.name)
     return RvcRenderer(info, partial(TorchSynthesis, network, runtime), runtime)
+
+
+def shareable(path: Path, scratch: Path, runtime: Runtime, report: Report) -> Path:
+    """Other programs read one variety of RVC voice, of the many that we do."""
+    voice, copy = VoiceFile.read(path), scratch / f"{path.stem}.pth"
+    voice.build(path.name)  # refuses missing and broken weights
+    replace(voice, weights=unfold_weight_norm(voice.weights)).write(copy)
+    return copy

@@ -11,9 +11,8 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc.voices.info import VoiceInfo
 from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
 from rvc_infer.encoders.streaming import StreamingEncoder
-from rvc_infer.engine.contract import Window
 from rvc_infer.engine.joining import Sola
-from rvc_infer.engine.rendering import Segment
+from rvc_infer.engine.rendering import Segment, Window
 from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
 

@@ -12,13 +12,8 @@ import torch
 from torch import Tensor
 
 from rvc.core.errors import VoiceError
-from rvc.models.checkpoints import (
-    check_not_newer,
-    damaged,
-    load_checkpoint,
-    safetensors_metadata,
-    save_checkpoint,
-)
+from rvc.core.records import check_not_newer
+from rvc.models.checkpoints import damaged, load_checkpoint, safetensors_metadata, save_checkpoint
 from rvc.voices.info import PitchRange, fills_unvoiced
 from rvc_infer.kinds.rvc.architecture import check_vocoder, read_architecture
 from rvc_infer.kinds.rvc.config import SynthesizerConfig

@@ -8,14 +8,14 @@ import gradio as gr
 from rvc.core.confinement import is_allowed
 from rvc.core.errors import SettingsError
 from rvc.core.events import clock
-from rvc.core.files import numbered_names, safe_name
+from rvc.core.paths import numbered_names, safe_name
 from rvc.core.settings.fields import describe
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph, text
-from rvc.workflows.training.tasks import SliceRecordings
+from rvc.workflows.training.tasks import Sliced, SliceRecordings
 from rvc_i18n import t
 from rvc_train.dataset.slice_records import SlicedRecording, Slices
 from rvc_train.dataset.slicing import remove_clip
@@ -161,14 +161,15 @@ def _choices(labels: list[str], chosen: int) -> Any:
 
 def _recordings(status: JobStatus) -> list[SlicedRecording]:
     record = Slices.of(Path(status.settings["output"]))
-    found = (record.recordings.get(path) for path in status.result.get("recordings", ()))
+    paths = status.result.recordings if isinstance(status.result, Sliced) else []
+    found = map(record.recordings.get, paths)
     return [each for each in found if each and each.slices]
 
 
 def _summary(status: JobStatus) -> str:
     return t(
         "Clips in {path}: {count}. Listen, and leave out any bad ones.",
-        count=status.result["clips"],
+        count=status.result_as(Sliced).clips,
         path=status.settings["output"],
     )
 

@@ -11,7 +11,7 @@ from rvc.ui.studio import Studio
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph, text
-from rvc.workflows.dataset.transcribe import Transcribe
+from rvc.workflows.dataset.transcribe import Transcribe, Transcribed
 from rvc.workflows.dataset.transcripts import LIST_NAME, Transcript, Transcripts
 from rvc_i18n import t
 
@@ -126,9 +126,10 @@ def _timed_words(clip: Transcript) -> str:
 
 
 def _summary(status: JobStatus) -> str:
+    result = status.result_as(Transcribed)
     return t(
         "Clips heard: {clips}. Without speech: {silent}. The list is {path}.",
-        clips=status.result["clips"],
-        silent=len(status.result["without_speech"]),
-        path=status.result["outputs"][0],
+        clips=result.clips,
+        silent=len(result.without_speech),
+        path=result.outputs[0],
     )

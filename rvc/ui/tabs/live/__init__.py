@@ -8,9 +8,10 @@ import gradio as gr
 
 from rvc.api.live import ROUTE
 from rvc.core.errors import RvcError
-from rvc.core.settings.live import LiveSettings
+from rvc.core.settings.live import LiveSettings, live_settings
 from rvc.core.task import Task
 from rvc.ui.studio import Studio
+from rvc.ui.widgets.conversion_form import give_way_to_transposition
 from rvc.ui.widgets.forms import Form
 from rvc.ui.widgets.markup import text
 from rvc.voices.saved_settings import saved_settings
@@ -45,12 +46,15 @@ def build(studio: Studio) -> None:
                 with gr.Row():
                     form.add("block_ms")
                     form.add("pitch_method", info=t("auto is pm on a CPU, and rmvpe on a GPU."))
-                form.add("envelope_mix")
+                for name in live_settings("adjustable"):
+                    if name not in form.controls:
+                        form.add(name)
                 with gr.Row():
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))
             # The voice whose saved settings the controls began from, with those settings.
             origin = gr.Textbox("", visible="hidden", container=False)
+    give_way_to_transposition(form)
     kept = {name: each for name, each in form.controls.items() if name != "bypass"}
     studio.remember("live", kept | task.controls | {"origin": origin})
     studio.when_built(lambda: _follow_saved_settings(studio, voice, origin, kept))

@@ -14,8 +14,8 @@ from rvc.ui.tabs.train.monitor import Monitor
 from rvc.ui.widgets.forms import Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
-from rvc.workflows.training.tasks import RunStage, Stage
-from rvc_i18n import Message, t
+from rvc.workflows.training.tasks import RunStage, Stage, StageResult
+from rvc_i18n import t
 from rvc_train.experiment.folder import Experiment, list_experiments
 from rvc_train.experiment.saves import list_saves
 from rvc_train.settings import TrainingSettings
@@ -105,7 +105,7 @@ def build(studio: Studio) -> None:
         return {recalled: "", dataset: folder, **form.usual_start()}
 
     def follow_job(status: JobStatus) -> list[Any]:
-        voice = status.result.get("voice")
+        voice = status.result.voice if isinstance(status.result, StageResult) else ""
         news = voice_news(voice) if voice and was_watched.pop(status.id, False) else gr.skip()
         if status.active:
             was_watched[status.id] = True
@@ -197,13 +197,13 @@ def _standing(name: str, studio: Studio) -> str:
 
 
 def _summary(status: JobStatus) -> str:
-    stage = status.settings["stage"]
+    stage, result = status.settings["stage"], status.result_as(StageResult)
     if stage == "train":
-        return t("{name} is ready in the Convert tab.", name=status.result["voice"])
-    if stage == "estimate":
-        return t(Message.from_json(status.result["estimate"]))
+        return t("{name} is ready in the Convert tab.", name=result.voice)
+    if result.estimate:
+        return t(result.estimate)
     if stage == "index":
-        return t("The index is built: {path}.", path=status.result["outputs"][0])
+        return t("The index is built: {path}.", path=result.outputs[0])
     if stage == "extract":
         return t("Every clip has its pitch and features.")
     return t("The recordings are prepared. Read the dataset check below, then press Train.")

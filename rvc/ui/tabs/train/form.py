@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.devices import list_devices, list_gpus
-from rvc.core.files import typed_path
+from rvc.core.paths import typed_path
 from rvc.core.settings.fields import describe
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc_i18n import t

@@ -12,6 +12,7 @@ import pandas as pd
 from PIL import Image
 
 from rvc.core.errors import RvcError, explain
+from rvc.core.task import AddedVoices
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.workflows.training.tasks import TakeSave
@@ -161,7 +162,7 @@ class Monitor:
             return paragraph(t(explain(error)), "error"), gr.skip()
         if status.state != "done":
             return paragraph(t(status.error) if status.error else t("Stopped."), "error"), gr.skip()
-        voice = status.result["voice"]
+        voice = status.result_as(AddedVoices).voice
         done = paragraph(t("{name} is ready in the Convert tab.", name=voice), "success")
         notes = (paragraph(t(said), "notice") for said in status.notices)
         return done + "".join(notes), voice_news(voice)

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.errors import RvcError, SettingsError, explain
-from rvc.core.files import checked_name, safe_name
+from rvc.core.paths import checked_name, safe_name
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.fields import describe
 from rvc.jobs.store import JobStatus
@@ -16,6 +16,7 @@ from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.voices.info import VoiceInfo
+from rvc.voices.kinds import KINDS
 from rvc.voices.saved_settings import save_settings, saved_settings
 from rvc.workflows.convert.preview import PreviewVoice
 from rvc.workflows.voices import tools
@@ -115,7 +116,7 @@ class VoiceCard:
         return voice_news()
 
     def _preview_task(self, values: Inputs) -> PreviewVoice:
-        return PreviewVoice.of_voice(values[self._voice] or "", self._studio.workspace)
+        return PreviewVoice.of(voice=values[self._voice] or "")
 
     def _export_task(self, values: Inputs) -> ExportVoice:
         name = values[self._voice] or ""
@@ -167,10 +168,10 @@ class VoiceCard:
         only_looks = status.kind == tools.InspectVoice.kind
         if status.state != "done":
             return self._cleared() if only_looks and status.error else gr.skip()
-        if "info" not in status.result:
+        if not isinstance(status.result, tools.Described):
             place = self._preview if status.kind == PreviewVoice.kind else self._zip
-            return {place: gr.update(value=status.result["outputs"][0], visible=True)}
-        info, listed = VoiceInfo(**status.result["info"]), status.result["voice"]
+            return {place: gr.update(value=str(status.result.outputs[0]), visible=True)}
+        info, listed = status.result.info, status.result.voice
         try:
             saved = _worded(saved_settings(info.path, self._studio.workspace))
         except RvcError as error:
@@ -197,9 +198,9 @@ def _new_name(typed: str) -> str:
 
 def _summary(status: JobStatus) -> str:
     if status.kind == tools.VoiceTool.kind:
-        return t("{name} is saved.", name=status.result["voice"])
+        return t("{name} is saved.", name=status.result_as(tools.Described).voice)
     if status.kind == ExportVoice.kind:
-        return t("Done. Saved as {path}.", path=status.result["outputs"][0])
+        return t("Done. Saved as {path}.", path=status.result.outputs[0])
     return t("This is {name}.", name=status.settings["voice"])
 
 
@@ -211,8 +212,8 @@ def _worded(saved: dict[str, Any]) -> str:
 def _details(info: VoiceInfo, saved: str) -> str:
     pitch = info.pitch_range
     span = pitch and t("{low} to {high} Hz", low=round(pitch.low_hz), high=round(pitch.high_hz))
-    index = info.index.name if info.index else t("None") if info.version else t("Inside the voice")
-    kind = {"instant": t("Instant"), "light": t("Light")}.get(info.kind, f"RVC {info.version}")
+    kind = KINDS[info.kind]
+    index = info.index.name if info.index else t("None") if kind.is_rvc else t("Inside the voice")
     rows = [
         (t("Sample rate"), f"{info.sample_rate} Hz"),
         (t("Follows pitch"), t("Yes") if info.uses_pitch else t("No")),
@@ -223,4 +224,4 @@ def _details(info: VoiceInfo, saved: str) -> str:
         (t("Saved settings"), saved or t("None yet. Save them in Convert, under Advanced.")),
         (t("File"), info.path),
     ]
-    return table([t("Kind"), kind], rows)
+    return table([t("Kind"), f"{t(kind.label)} {info.version or ''}"], rows)

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples
+from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.engine.rendering import Segment
 from rvc_infer.frames import FRAMES_PER_SECOND
@@ -21,6 +22,10 @@ from rvc_infer.runtime import Runtime
 def load_renderer(path: Path, runtime: Runtime) -> RvcRenderer:
     model = VoiceModel.read(path, runtime.onnx_device)
     return RvcRenderer(model.info, lambda *_: partial(_synthesize, model), runtime)
+
+
+def shareable(path: Path, scratch: Path, runtime: Runtime, report: Report) -> Path:
+    return path
 
 
 def _synthesize(

@@ -13,7 +13,8 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from rvc.core.errors import VoiceError
-from rvc.models.checkpoints import check_not_newer, damaged
+from rvc.core.records import check_not_newer
+from rvc.models.checkpoints import damaged
 from rvc.models.onnx_sessions import open_session
 from rvc.voices.info import PitchRange, VoiceInfo, fills_unvoiced
 from rvc.voices.library import find_index

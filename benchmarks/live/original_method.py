@@ -13,8 +13,8 @@ from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.encoders.hubert import ContentEncoder
-from rvc_infer.engine.contract import Window
 from rvc_infer.engine.joining import Sola
+from rvc_infer.engine.rendering import Window
 from rvc_infer.frames import FRAME_SAMPLES
 from rvc_infer.kinds.rvc.flow import REACH_FRAMES
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex

@@ -1,0 +1,37 @@
+"""The stages of one recording or stream, sorted by their places."""
+
+from rvc.core.audio.spool import Samples, Spool
+from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.frames import CONTENT_RATE_HZ
+from rvc_infer.stages.order import STAGES
+from rvc_infer.stages.stage import AudioStage, Block, PitchStage, Place, Run
+
+
+class Chain:
+    def __init__(self, run: Run, input_rate: int) -> None:
+        rates = {"input": input_rate, "content": CONTENT_RATE_HZ, "output": run.voice.sample_rate}
+        self.run = run
+        self.pitch = [each(run) for each in STAGES if issubclass(each, PitchStage)]
+        self._audio = [
+            each(run, rates[each.place]) for each in STAGES if issubclass(each, AudioStage)
+        ]
+
+    def delay_seconds(self, settings: ConversionSettings) -> float:
+        return sum(each.delay_samples / each.rate for each in self._audio if each.is_on(settings))
+
+    def process(
+        self, place: Place, samples: Samples, source: Samples, settings: ConversionSettings
+    ) -> Samples:
+        for stage in self._at(place, settings):
+            samples = stage.process(Block(samples, settings, source))
+        return samples
+
+    def whole(
+        self, place: Place, audio: Spool, source: Spool, settings: ConversionSettings
+    ) -> Spool:
+        for stage in self._at(place, settings):
+            audio = stage.whole(audio, source, settings)
+        return audio
+
+    def _at(self, place: Place, settings: ConversionSettings) -> list[AudioStage]:
+        return [each for each in self._audio if each.place == place and each.is_on(settings)]

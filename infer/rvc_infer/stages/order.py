@@ -1,0 +1,17 @@
+"""The one list of stages, which every conversion runs, of a file or live."""
+
+from rvc_infer.stages.gate import NoiseGate
+from rvc_infer.stages.high_pass import HighPass
+from rvc_infer.stages.loudness import FollowLoudness
+from rvc_infer.stages.melody import FillGaps, PitchFile, Transpose
+from rvc_infer.stages.stage import AudioStage, PitchStage
+
+# Each says at which `place` it runs. Within a place, they run in this order.
+STAGES: list[type[AudioStage | PitchStage]] = [
+    HighPass,
+    FillGaps,
+    Transpose,
+    PitchFile,
+    NoiseGate,
+    FollowLoudness,
+]

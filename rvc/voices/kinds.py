@@ -1,0 +1,62 @@
+"""The kinds of voice. To add one, write its renderer and add a line to KINDS."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rvc.core.errors import VoiceError
+from rvc.models.assets import Asset
+from rvc.models.catalogue import CONTENTVEC, WAV2VEC2
+from rvc.models.checkpoints import safetensors_metadata
+from rvc_i18n import mark
+
+# Our own voices are safetensors whose metadata has this key, beside "format_version".
+KIND_KEY = "rvc_studio_kind"
+
+
+@dataclass(frozen=True)
+class VoiceKind:
+    name: str
+    label: str
+    suffix: str
+    # A module with `load_renderer(path, runtime)`, which is quick and loads no base model, and
+    # `shareable(path, scratch, runtime, report)`, which gives the file that an export holds.
+    renderer: str
+    trainer: str | None = None  # a package, if this kind can be trained
+    encoder: Asset = WAV2VEC2  # unless the voice names another
+    is_rvc: bool = False  # Other programs play it, and its index is a file of its own.
+    has_weights: bool = False  # It can be merged, and exported to ONNX.
+    ignores: tuple[str, ...] = ("index_file", "encoder")  # settings that do not apply
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        VoiceKind(
+            "rvc", "RVC", ".pth", "rvc_infer.kinds.rvc.renderer", "rvc_train.kinds.rvc",
+            encoder=CONTENTVEC, is_rvc=True, has_weights=True, ignores=(),
+        ),
+        VoiceKind(
+            "onnx", "RVC", ".onnx", "rvc_infer.kinds.rvc.onnx.renderer",
+            encoder=CONTENTVEC, is_rvc=True, ignores=(),
+        ),
+        VoiceKind(
+            "light", mark("Light"), ".safetensors", "rvc_infer.kinds.light.renderer",
+            "rvc_train.kinds.light",
+        ),
+        VoiceKind("instant", mark("Instant"), ".safetensors", "rvc_infer.kinds.instant.renderer"),
+    )
+}  # fmt: skip
+
+
+def kind_of(path: Path) -> VoiceKind:
+    """The community's files do not say what they are, and ours do."""
+    community_kind = "onnx" if path.suffix.lower() == KINDS["onnx"].suffix else "rvc"
+    name = (safetensors_metadata(path) or {}).get(KIND_KEY, community_kind)
+    if name not in KINDS:
+        raise VoiceError(
+            "{name} is a kind of voice ({kind}) that this version does not know. Update RVC "
+            "Studio.",
+            name=path.name,
+            kind=name,
+        )
+    return KINDS[name]
