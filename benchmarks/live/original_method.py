@@ -1,9 +1,11 @@
 """The RVC WebUI's real-time method, which computes its whole context again for every block.
 
-It is the reference for the cached method, and what `cache=False` gives.
+It is the reference for the cached method.
 """
 
 import math
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,15 +13,22 @@ from torch.nn import functional as F
 
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples
+from rvc.core.events import silent
 from rvc.core.settings.conversion import ConversionSettings
-from rvc_infer.encoders.hubert import ContentEncoder
+from rvc.core.settings.live import LiveSettings
+from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
 from rvc_infer.engine.joining import Sola
 from rvc_infer.engine.rendering import Window
+from rvc_infer.engine.streaming import Stream
 from rvc_infer.frames import FRAME_SAMPLES
+from rvc_infer.kinds.rvc.config import FEATURE_WIDTHS
 from rvc_infer.kinds.rvc.flow import REACH_FRAMES
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from rvc_infer.pitch.track import coarse_pitch, transpose
+from rvc_infer.runtime import Runtime
+from rvc_infer.voice import Voice
 
 _OVERLAP_FRAMES = 4
 
@@ -103,3 +112,15 @@ class OriginalBlocks:
             excitation = F.interpolate(excitation, stretched * network.config.hop, mode="linear")
         latent = F.interpolate(latent, stretched, mode="linear")
         return network.dec(latent, excitation, speaker)[0, 0].cpu().numpy()
+
+
+def original_stream(voice: Voice, settings: LiveSettings, output_rate: int) -> Stream:
+    """A 16 kHz stream of an RVC voice that renders as the original does, in float32."""
+    info, runtime = voice.info, Runtime.of(voice.workspace, voice.device)
+    network = VoiceFile.read(info.path).build(info.name).to(runtime.device)
+    encoder = runtime.encoder(info.encoder, RVC_DEPTH[network.config.version], "exact")
+    index = info.index and FeatureIndex.read(info.index, FEATURE_WIDTHS[network.config.version], "")
+    renderer: Any = SimpleNamespace(
+        info=info, open_stream=lambda *_: OriginalBlocks(network, encoder, index, settings.seed)
+    )
+    return Stream(renderer, runtime, settings, 16_000, output_rate, silent)

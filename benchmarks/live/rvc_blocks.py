@@ -13,7 +13,9 @@ import librosa
 import numpy as np
 
 import rvc
+from benchmarks.live.original_method import original_stream
 from benchmarks.speed import material
+from rvc.core.settings.live import LiveSettings
 
 RATE_HZ = 40_000
 
@@ -32,9 +34,10 @@ def compare(folder: Path, seconds: float, block_ms: int, pitch_method: str) -> N
     speech = speech[: len(speech) // size * size]
     # The original has no protect when live.
     shared = {"pitch_method": pitch_method, "noise_scale": 0, "envelope_mix": 1, "protect": 0.5}
+    settings = LiveSettings.of(gate_db=-90, **shared)
     streams = {
-        name: voice.stream(16_000, RATE_HZ, cache=cache, gate_db=-90, **shared)
-        for name, cache in (("original", False), ("cached", True))
+        "original": original_stream(voice, settings, RATE_HZ),
+        "cached": voice.stream(16_000, RATE_HZ, gate_db=-90, **shared),
     }
     times: dict[str, list[float]] = {name: [] for name in streams}
     outputs: dict[str, list[np.ndarray]] = {name: [] for name in streams}

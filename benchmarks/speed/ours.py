@@ -9,7 +9,7 @@ import time
 import rvc
 
 STAGES = {
-    "track_recording": "pitch",
+    "_track": "pitch",
     "rvc_features": "encoder",
     "retrieve": "retrieval",
     "sample_prior": "prior",

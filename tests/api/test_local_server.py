@@ -23,7 +23,7 @@ from tests.support.app import running_app, wait_until
 from tests.support.http import refusal, wav_bytes
 from tests.support.signals import tone, write_wav
 from tests.support.systems import not_on_windows
-from tests.support.tasks import LastingProbe
+from tests.support.tasks import LastingProbe, register
 
 TINY = {"voice": "tiny", "pitch_method": "pm"}
 CLIP = {"audio": ("take.wav", wav_bytes(tone(150, 0.3)))}
@@ -104,12 +104,14 @@ def test_the_separation_service_serves_only_that_and_is_confined(workspace, tmp_
 
 
 @not_on_windows("a process cannot catch being terminated")
-def test_at_sigterm_training_saves_callers_are_told_and_the_queue_goes_on(workspace, tmp_path):
+def test_at_sigterm_training_saves_callers_are_told_and_the_queue_goes_on(workspace, monkeypatch):
+    register(monkeypatch)
     tiny.write_voice(workspace.weights / "tiny.pth")
     with JobRunner(workspace) as earlier:
         training = earlier.submit(LastingProbe(until=workspace.root / "never"))
         wait_until(lambda: training.status().progress)
-    with running_app(workspace) as (url, process), ThreadPoolExecutor() as pool:
+    app = running_app(workspace, module="tests.support.tasks")
+    with app as (url, process), ThreadPoolExecutor() as pool:
         route = f"{url}/api/v1/convert"
         caller = pool.submit(httpx.post, route, data=TINY, files=CLIP, timeout=120)
         first = wait_until(lambda: load_jobs(workspace)[1:])[0]

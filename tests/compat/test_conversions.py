@@ -14,14 +14,10 @@ from rvc.core.audio.levels import limit_peak
 from rvc.core.audio.spool import Spool
 from rvc.core.events import silent
 from rvc_infer.engine.chunking import Chunking, find_cuts
-from rvc_infer.engine.offline import Pipeline
 from rvc_infer.frames import content_frames
-from rvc_infer.loading import load_renderer
-from rvc_infer.runtime import Runtime
-from rvc_infer.stages.conditioning import condition
 from rvc_infer.stages.loudness import follow_envelope
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
-from tests.support.signals import write_wav
+from tests.support.signals import high_passed, write_wav
 
 WHOLE_CASES = "plain transpose rms_mix index protect defaults_rmvpe v1_48k_loud filled_2026"
 
@@ -65,14 +61,15 @@ def test_conversion_matches_the_original(case, formula_home, tmp_path):
 def test_cut_segments_match_the_original_without_its_lost_frames(formula_home):
     """The original drops a frame at each of this vector's cuts. Drop them from ours to compare."""
     vector, path, settings, samples = prepare("cut", formula_home)
-    runtime, chunking = Runtime.of(formula_home, "cpu"), Chunking(1, 1, 2, 3)
-    pipeline = Pipeline(
-        load_renderer(path, runtime), runtime, settings.changed(envelope_mix=1), silent, chunking
+    voice, chunking = (
+        rvc.load_voice(path, workspace=formula_home, device="cpu"),
+        Chunking(1, 1, 2, 3),
     )
-    source = condition(Spool.of([from_int16(samples)], 16_000))
+    converter = voice.converter(settings.changed(envelope_mix=1), chunking=chunking)
+    source = high_passed(from_int16(samples))
     assert find_cuts(source, chunking) == vector["cuts"].tolist()
 
-    ours, _ = pipeline.run(recording_from_samples(samples, 16_000, 16_000), silent)
+    ours = converter.convert(recording_from_samples(samples, 16_000), silent).audio
 
     assert len(ours) == 2 * len(samples)
     frames = ours.read().reshape(-1, 320)
@@ -80,5 +77,5 @@ def test_cut_segments_match_the_original_without_its_lost_frames(formula_home):
     last = second + 2 * content_frames(len(samples) - second * 160)
     joined = np.concatenate([frames[: first - 1], frames[first : second - 1], frames[second:last]])
     theirs = Spool.of([joined.ravel()], 32_000)
-    levelled = Spool.of(follow_envelope(theirs, source, settings.envelope_mix, len(theirs)), 32_000)
+    levelled = follow_envelope(theirs, source, settings.envelope_mix, len(theirs))
     assert snr_db(vector["audio"], to_integers(limit_peak(levelled).read())) >= 60

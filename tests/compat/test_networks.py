@@ -8,19 +8,17 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from rvc.core.audio.spool import Spool
 from rvc.models.catalogue import RMVPE
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
-from rvc_infer.pitch.following import wanted_pitch
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.pitch_file import overwrite_pitch
 from rvc_infer.pitch.rmvpe import decode_salience
-from rvc_infer.pitch.track import coarse_pitch
+from rvc_infer.pitch.track import coarse_pitch, fill_unvoiced, transpose
 from rvc_infer.runtime import Runtime
-from rvc_infer.stages.conditioning import condition
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
+from tests.support.signals import high_passed
 
 VARIANTS = [
     f"{v}-{p}-{r}" for v in ("v1", "v2") for p in ("f0", "nof0") for r in ("32k", "40k", "48k")
@@ -137,11 +135,11 @@ def test_retrieval(tmp_path):
 @pytest.mark.parametrize("case", ["pm", "pm_up_7", "pm_up_7_curve", "harvest", "pm_filled_2026"])
 def test_pitch(case):
     vector = golden("pitch")
-    audio = condition(Spool.of([from_int16(golden("pipeline_inputs")["speech"])], 16_000))
+    audio = high_passed(from_int16(golden("pipeline_inputs")["speech"]))
     assert snr_db(vector["high_passed"], audio.read()) >= 80
     tracker = load_tracker(Runtime.of(device="cpu"), case.split("_")[0])
     tracked = tracker(audio.read_reflected(-16_000, len(audio) + 16_000))
-    f0_hz = wanted_pitch(tracked, 7 if "up_7" in case else 0, "filled" in case)
+    f0_hz = transpose(fill_unvoiced(tracked) if "filled" in case else tracked, 7 * ("up_7" in case))
     if "curve" in case:
         f0_hz = overwrite_pitch(f0_hz, vector["curve"], 100)
     assert_same_pitch(vector[f"f0_{case}"], f0_hz)

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.live.original_method import OriginalBlocks
 from rvc.core.settings.live import LiveSettings
 from rvc_infer.engine.rendering import Window
-from rvc_infer.kinds.rvc.original_streaming import OriginalBlocks
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.streaming import newest_pitch
-from rvc_infer.pitch.track import transpose
+from rvc_infer.pitch.track import fill_unvoiced, transpose
 from rvc_infer.runtime import Runtime
 from tests.support.reference import formula_weights, from_int16, golden, snr_db
 
@@ -37,7 +37,7 @@ def test_blocks_match_the_original(blocks):
     audio, f0_hz, output = np.zeros(76 * 160, np.float32), np.zeros(76), []
     for number, block in enumerate(from_int16(vector["audio"]).reshape(4, -1)):
         audio, f0_hz = np.append(audio[3200:], block), np.append(f0_hz[20:], np.zeros(20))
-        f0_hz[-22:] = newest_pitch(tracker, audio, 20, fill=True)
+        f0_hz[-22:] = fill_unvoiced(newest_pitch(tracker, audio, 20))
         window = Window(audio, f0_hz, transpose(f0_hz, 2), 20)
         assert np.abs(window.f0_hz - vector["f0"][number]).max() <= 0.01
         rendered = blocks.render_window(window, settings)

@@ -3,11 +3,10 @@ import pytest
 from rvc.core.audio.decode import recording_from_samples
 from rvc.core.events import silent
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.voices.library import find_voice
 from rvc_infer.engine.chunking import Chunking
-from rvc_infer.engine.offline import Pipeline
-from rvc_infer.loading import load_renderer
+from rvc_infer.engine.offline import Converter
 from rvc_infer.runtime import Runtime
+from rvc_infer.voice import load_voice
 
 SHORT_CHUNKS = Chunking(1, 1, 2, 3)
 
@@ -20,7 +19,7 @@ def runtime(tiny_home):
 @pytest.fixture(scope="package", params=["tiny", "demo"])
 def renderer(request, runtime):
     """An RVC voice and an instant one: the pipeline's promises hold for every kind."""
-    return load_renderer(find_voice(request.param, runtime.workspace), runtime)
+    return load_voice(request.param, workspace=runtime.workspace, device="cpu")._renderer
 
 
 @pytest.fixture(scope="package")
@@ -29,8 +28,8 @@ def convert(runtime):
 
     def run(renderer, samples, rate=16_000, report=silent, **changes):
         settings = ConversionSettings(**{"pitch_method": "pm"} | changes)
-        pipeline = Pipeline(renderer, runtime, settings, report, SHORT_CHUNKS)
-        audio, _ = pipeline.run(recording_from_samples(samples, rate, 16_000), report)
+        converter = Converter(renderer, runtime, settings, report, SHORT_CHUNKS)
+        audio = converter.convert(recording_from_samples(samples, rate), report).audio
         return audio.read(), audio.rate
 
     return run

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import rvc
 from rvc.cli import main
 from rvc.voices.saved_settings import SAVEABLE
-from rvc.workflows.convert import file as convert
+from rvc.workflows.convert import task as convert
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from rvc_infer.pitch.automatic import Register, find_speakers
 from rvc_infer.pitch.extremes import with_extremes

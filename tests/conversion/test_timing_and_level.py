@@ -13,9 +13,8 @@ import rvc
 from rvc.core.audio.spool import BLOCK_SAMPLES, Spool
 from rvc.voices.info import VoiceInfo
 from rvc_infer.engine.chunking import Chunking, plan_segments
-from rvc_infer.stages.conditioning import condition
 from tests.support.reference import snr_db
-from tests.support.signals import level_db, speech, tone
+from tests.support.signals import high_passed, level_db, speech, tone
 
 
 class Echo:
@@ -57,7 +56,7 @@ def test_segments_cover_the_input_and_stay_short(length):
 def test_chunks_join_into_the_high_passed_input(convert):
     samples = speech(seconds=2.5 * BLOCK_SAMPLES / 16_000) / 2 + 1e-3 * tone(100, 40.96)
     expected = signal.filtfilt(*signal.butter(5, 48, "high", fs=16_000), samples.astype(float))
-    assert snr_db(expected, condition(Spool.of([samples], 16_000)).read()) > 100
+    assert snr_db(expected, high_passed(samples).read()) > 100
     assert snr_db(expected, convert(Echo(), samples, envelope_mix=1)[0]) > 60
 
 

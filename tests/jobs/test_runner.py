@@ -15,7 +15,12 @@ from rvc.jobs.runner import JobRunner
 from tests.support.app import wait_until
 from tests.support.reference import ROOT
 from tests.support.systems import not_on_windows
-from tests.support.tasks import LastingProbe, Probe, WarmProbe
+from tests.support.tasks import LastingProbe, Probe, WarmProbe, register
+
+
+@pytest.fixture(autouse=True)
+def probes(monkeypatch):
+    register(monkeypatch)
 
 
 @pytest.fixture
@@ -47,7 +52,7 @@ def test_a_job_reports_and_a_new_app_finds_it(runner, tmp_path):
     job = runner.submit(Probe(until=tmp_path / "go"))
     assert wait_until(lambda: job.status().progress).stage == "Waiting"
     (tmp_path / "go").touch()
-    assert ended(job).result["pid"] != os.getpid()
+    assert ended(job).result.pid != os.getpid()
     with JobRunner(runner.workspace) as later:
         found = later.latest("probe")
         assert found.status().state == "done" and "Waiting" in found.log_tail()
@@ -67,19 +72,19 @@ def test_a_failure_has_its_cause_and_the_next_job_runs(runner, does, cause):
 def test_the_warm_worker_is_reused_and_leaves_when_idle(tmp_path):
     with JobRunner(Workspace(tmp_path), idle_seconds=0.5) as runner:
         first, second = runner.submit(WarmProbe()), runner.submit(WarmProbe())
-        pid = ended(first).result["pid"]
-        assert ended(second).result["pid"] == pid
+        pid = ended(first).result.pid
+        assert ended(second).result.pid == pid
         wait_until(lambda: not psutil.pid_exists(pid))
 
 
 def test_stop_asks_first_and_keeps_the_worker(runner, tmp_path):
-    worker = ended(runner.submit(WarmProbe())).result["pid"]
+    worker = ended(runner.submit(WarmProbe())).result.pid
     job, waiting = (runner.submit(WarmProbe(until=tmp_path / "never")) for _ in range(2))
     wait_until(lambda: job.status().progress)
     waiting.request_stop()
     job.request_stop()
     assert ended(job).state == ended(waiting).state == "stopped"
-    assert ended(runner.submit(WarmProbe())).result["pid"] == worker
+    assert ended(runner.submit(WarmProbe())).result.pid == worker
 
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
@@ -87,7 +92,7 @@ def test_no_child_outlives_its_job(runner, how):
     if how == "kill" and sys.platform == "win32":
         pytest.skip("Windows keeps no group by which to find a killed worker's children")
     job = runner.submit(Probe(does="hang"))
-    child = ProcessId.of(wait_until(lambda: job.status().outcomes)[0]["child"])
+    child = ProcessId.of(int(wait_until(lambda: job.status().outcomes)[0].name))
     job.request_stop() if how == "stop" else job.process.find().kill()
     assert ended(job).state == ("stopped" if how == "stop" else "failed")
     wait_until(lambda: not child.find(), 20)
@@ -101,28 +106,28 @@ def test_on_the_cpu_a_conversion_does_not_wait_for_training(runner, tmp_path):
 
 def test_each_gpu_has_a_queue_and_a_job_sees_only_its_own(two_gpus, runner, tmp_path):
     warm = ended(runner.submit(WarmProbe())).result
-    assert warm["gpus"] == "GPU-aa"
+    assert warm.gpus == "GPU-aa"
     runner.submit(Probe(device="cuda:0", until=tmp_path / "go"))
-    assert not psutil.pid_exists(warm["pid"])
+    assert not psutil.pid_exists(warm.pid)
     second = ended(runner.submit(Probe(device="cuda:1"))).result
-    assert (second["gpus"], second["device"]) == ("GPU-bb", "cuda:0")
+    assert (second.gpus, second.device) == ("GPU-bb", "cuda:0")
     both = runner.submit(Probe(device="cuda:1,cuda:0"))
     assert both.status().state == "queued"
     (tmp_path / "go").touch()
-    assert ended(both).result["gpus"] == "GPU-bb,GPU-aa"
+    assert ended(both).result.gpus == "GPU-bb,GPU-aa"
 
 
 def test_a_conversion_takes_the_cpu_while_training_holds_the_card(two_gpus, runner, tmp_path):
     training = runner.submit(LastingProbe(until=tmp_path / "go"))
-    assert ended(runner.submit(WarmProbe())).result["gpus"] == "-1"
+    assert ended(runner.submit(WarmProbe())).result.gpus == "-1"
     (tmp_path / "go").touch()
-    assert ended(training).result["gpus"] == "GPU-aa"
+    assert ended(training).result.gpus == "GPU-aa"
 
 
 def test_when_the_app_is_killed_conversion_ends_and_training_carries_on(tmp_path):
     code = (
         "import sys, time, pathlib; from rvc.jobs.runner import *;"
-        "from tests.support.tasks import *;"
+        "from tests.support.tasks import *; import pytest; register(pytest.MonkeyPatch());"
         "home = pathlib.Path(sys.argv[1]); runner = JobRunner(Workspace(home));"
         "[runner.submit(task(until=home / 'go')) for task in (WarmProbe, LastingProbe)];"
         "time.sleep(300)"
@@ -146,7 +151,7 @@ def test_waiting_jobs_go_on_after_a_restart_unless_their_caller_hung_up(tmp_path
     with JobRunner(home) as runner:
         runner.submit(Probe(until=tmp_path / "never"))
         waiting = runner.submit(Probe(), store.Caller(uploads=uploads))
-        unheard = runner.submit(Probe(), store.Caller(caller_waits=True))
+        unheard = runner.submit(Probe(), store.Caller(waits=True))
     assert waiting.status().state == "queued" and uploads.is_dir()
     with JobRunner(home) as first, JobRunner(home):
         assert ended(first.find(waiting.id)).state == "done"
@@ -166,8 +171,8 @@ def test_one_worker_confines_each_job_as_its_request_was(runner, tmp_path):
     with confined([str(tmp_path.resolve())]):
         visitors = runner.submit(WarmProbe())
     first, second = ended(visitors).result, ended(runner.submit(WarmProbe())).result
-    assert (first["folders"], second["folders"]) == ([str(tmp_path.resolve())], None)
-    assert first["pid"] == second["pid"]
+    assert (first.folders, second.folders) == ([str(tmp_path.resolve())], None)
+    assert first.pid == second.pid
 
 
 def test_old_jobs_are_pruned(tmp_path, monkeypatch):

@@ -11,9 +11,7 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc.models.checkpoints import safetensors_metadata
 from rvc_infer.engine.rendering import Window
 from rvc_infer.kinds.light.retrieval import Retrieval
-from rvc_infer.loading import load_renderer
 from rvc_infer.pitch.signal_methods import praat
-from rvc_infer.runtime import Runtime
 from rvc_infer.voice import load_voice
 from tests.support.signals import level_db, speech
 
@@ -90,7 +88,7 @@ def test_a_click_or_a_hiss_converts(voice, samples):
 
 def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice, plain):
     settings = ConversionSettings()
-    stream = load_renderer(voice.info.path, Runtime.of(home)).open_stream(settings, silent)
+    stream = voice._renderer.open_stream(settings, silent)
     audio = np.pad(CLIP, (48_000, 0))
     f0_hz, end, blocks = praat(audio), 300, []
     for fresh in [6, 10, 4, 30] * 3:

@@ -106,16 +106,10 @@ def test_the_cached_encoder_is_the_plain_one_given_the_same_future(tiny_home):
     assert np.argmax(likeness) == 2 and max(likeness) > 0.6
 
 
-def test_the_uncached_method_and_onnx_voices_stream_too(rvc_voice, tiny_home, tmp_path):
+def test_onnx_voices_stream_too(tiny_home, tmp_path):
     exported = export_onnx("tiny", tmp_path / "tiny.onnx", workspace=tiny_home.root)
-    streams = (
-        rvc_voice.stream(16_000, cache=False),
-        rvc.load_voice(exported, workspace=tiny_home).stream(16_000),
-    )
-    for stream in streams:
-        assert median_pitch_hz(through(stream, tone(250, 0.8)), 16_000) == pytest.approx(
-            250, rel=0.01
-        )
+    played = through(rvc.load_voice(exported, workspace=tiny_home).stream(16_000), tone(250, 0.8))
+    assert median_pitch_hz(played, 16_000) == pytest.approx(250, rel=0.01)
 
 
 def test_what_cannot_work_live_is_refused(rvc_voice):

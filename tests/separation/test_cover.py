@@ -12,9 +12,9 @@ from rvc.core.audio.decode import read_mono
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError
-from rvc.core.events import Progress
+from rvc.core.events import Progress, silent
 from rvc.workflows.cover import effects
-from rvc.workflows.cover.task import cover_task, make_cover
+from rvc.workflows.cover.task import MakeCover, make_cover
 from tests.support import separators, tiny
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, tone, write_wav
@@ -79,9 +79,11 @@ def test_a_changed_separator_separates_again(cover, mdx):
 
 
 @pytest.mark.parametrize(("semitones", "automatic"), [(3, "singing"), (12, "off")])
-def test_a_key_change_leaves_the_octave_to_automatic_pitch(semitones, automatic):
-    task = cover_task({"semitones": semitones}, voice="demo", song="a.wav", output="b.wav")
-    assert task.settings.auto_pitch == automatic
+def test_a_key_change_leaves_the_octave_to_automatic_pitch(semitones, automatic, tiny_home):
+    task = MakeCover.of(
+        settings={"semitones": semitones}, voice="demo", song="a.wav", output="b.wav"
+    )
+    assert task.with_saved(tiny_home, silent).settings.auto_pitch == automatic
 
 
 @pytest.mark.parametrize(("semitones", "band_moves"), [(2, 2), (12, 0), (7, -5)])

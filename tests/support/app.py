@@ -25,13 +25,13 @@ def wait_until(condition, seconds=240):
 
 
 @contextmanager
-def running_app(workspace, command=("webui", "--noautoopen"), **options):
+def running_app(workspace, command=("webui", "--noautoopen"), module="rvc", **options):
     """Yield the app's address and its process."""
     workspace.root.mkdir(parents=True, exist_ok=True)
     log = workspace.root / "app.log"
     with log.open("wb") as file:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rvc", *command, "--port", "0"],
+            [sys.executable, "-P", "-m", module, *command, "--port", "0"],
             env={**os.environ, "RVC_HOME": str(workspace.root)},
             stdout=file,
             stderr=file,

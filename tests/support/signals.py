@@ -35,3 +35,12 @@ def median_pitch_hz(samples, rate):
     pitch = parselmouth.Sound(samples.astype(np.float64), rate).to_pitch_ac(pitch_ceiling=1100)
     f0_hz = pitch.selected_array["frequency"]
     return float(np.median(f0_hz[f0_hz > 0]))
+
+
+def high_passed(samples):
+    """As a conversion hears 16 kHz samples."""
+    from rvc.core.audio.spool import Spool
+    from rvc_infer.stages.high_pass import HighPass
+    from rvc_infer.stages.stage import Run
+
+    return HighPass(Run(None, None, None), 16_000).whole(Spool.of([samples], 16_000), None, None)
