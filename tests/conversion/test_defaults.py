@@ -93,6 +93,36 @@ def test_a_line_that_is_redone_lands_on_its_result_and_keeps_its_settings(infer,
     assert moved == [-1, 2, -1] and len(list(tmp_path.glob("out/*.wav"))) == 1
 
 
+def test_a_line_that_is_redone_without_settings_is_as_the_others_again(infer, tmp_path):
+    for name in "ab":
+        line(tmp_path / f"in/{name}.wav", 200 + ord(name))
+    first = infer("-m demo -i in -o out --index-rate 0.5")
+    before = (tmp_path / "out/b.wav").read_bytes()
+    infer("-m demo -i in/b.wav -o out/ --semitones 2")
+    assert infer("-m demo -i in/b.wav -o out/")["semitones"] == first["files"][1]["semitones"]
+    assert (tmp_path / "out/b.wav").read_bytes() == before
+
+
+def test_a_subfolder_that_is_redone_lands_on_its_results(infer, tmp_path):
+    for name, hz in (("a", 200), ("act/b", 210)):
+        line(tmp_path / f"in/{name}.wav", hz)
+    infer("-m tiny -i in -o out")
+    redone = infer("-m tiny -i in/act -o out/act --semitones 2")
+    assert redone["outputs"] == [str(tmp_path / "out/act/b.wav")]
+    again = infer("-m tiny -i in -o out")
+    assert statuses(again) == ["skipped"] * 2 and again["files"][1]["semitones"] == 2
+
+
+def test_a_lines_own_settings_follow_its_sound_when_files_are_renumbered(infer, tmp_path):
+    for name, hz in (("1", 200), ("2", 210)):
+        line(tmp_path / f"in/{name}.wav", hz)
+    infer("-m tiny -i in -o out")
+    infer("-m tiny -i in/2.wav -o out/ --semitones 2")
+    (tmp_path / "in/2.wav").rename(tmp_path / "in/3.wav")
+    line(tmp_path / "in/2.wav", 220)
+    assert [file["semitones"] for file in infer("-m tiny -i in -o out")["files"]] == [0, 0, 2]
+
+
 def test_other_files_and_other_voices_results_stay(infer, tmp_path):
     line(tmp_path / "in/take.flac", 200)
     stranger = line(tmp_path / "take.wav", 300).read_bytes()

@@ -12,7 +12,7 @@ from rvc.core.errors import ModelUnavailableError, SettingsError
 from rvc.core.events import Notice, silent
 from rvc.voices.info import PitchRange
 from rvc_infer.engine.chunking import Chunking
-from rvc_infer.pitch.automatic import is_singing, semitones_into_range
+from rvc_infer.pitch.automatic import Register, is_singing
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.pitch_file import read_pitch_file
 from rvc_infer.runtime import Runtime
@@ -94,8 +94,8 @@ def test_automatic_pitch_is_exact_for_speech_and_whole_octaves_for_singing(runti
     spoken = load_tracker(runtime, "pm")(speech())
     sung = np.repeat([110.0, 123.5, 130.8, 0, 110], 50)
     target = PitchRange(low_hz=100, median_hz=PitchRange.of(spoken).median_hz * 1.25, high_hz=400)
-    assert semitones_into_range(spoken, target, "auto") == pytest.approx(12 * np.log2(1.25))
-    assert semitones_into_range(sung, target, "auto") == 12
+    assert Register.of(spoken).semitones_into(target, "auto") == pytest.approx(12 * np.log2(1.25))
+    assert Register.of(sung).semitones_into(target, "auto") == 12
 
 
 def test_real_singing_is_told_from_real_speech(runtime):

@@ -45,6 +45,14 @@ def test_a_burst_comes_out_when_the_stream_says(voice):
     assert not output[:7000].any() and not output[-3000:].any()
 
 
+def test_a_flush_gives_the_rest_and_the_stream_starts_afresh(voice):
+    stream, said = voice.stream(16_000), tone(200, 0.51)
+    first, second = (np.append(through(stream, said), stream.flush()) for _ in range(2))
+    assert len(first) == len(said) + round(stream.delay_seconds * 16_000)
+    assert level_db(first[-800:-400]) > level_db(first) - 6
+    assert np.array_equal(first, second)
+
+
 def test_a_level_difference_survives_at_envelope_mix_0(voice):
     phrase = speech(seconds=1.6) / np.abs(speech(seconds=1.6)).max() / 4
     source = np.concatenate([phrase, np.zeros(16_000), phrase / 10])
