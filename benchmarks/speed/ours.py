@@ -9,7 +9,7 @@ import time
 import rvc
 
 STAGES = {
-    "_track": "pitch",
+    "track_recording": "pitch",
     "rvc_features": "encoder",
     "retrieve": "retrieval",
     "sample_prior": "prior",

@@ -5,18 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import rvc
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import ModelUnavailableError, SettingsError
 from rvc.core.events import Notice, silent
 from rvc.voices.info import PitchRange
 from rvc_infer.engine.chunking import Chunking
+from rvc_infer.engine.tracking import track_recording
 from rvc_infer.pitch.automatic import Register, is_singing
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.pitch_file import read_pitch_file
 from rvc_infer.runtime import Runtime
-from rvc_infer.voice import cached_voice
 from tests.support.reference import shared
 from tests.support.signals import median_pitch_hz, speech, tone
 
@@ -52,18 +51,14 @@ def test_a_broken_torchaudio_costs_only_its_own_methods(runtime, tmp_path, monke
 
 
 @given(st.integers(1, 200_000))
-def test_windows_of_pitch_join_without_a_shift(tiny_home, length):
-    ramp = Spool.of([np.arange(length) / 1000], 16_000)
+def test_windows_of_pitch_join_without_a_shift(length):
+    ramp = Spool.of([np.arange(length)], 16_000)
 
     def first_samples(audio):
         return audio[: len(audio) // 160 * 160 : 160]
 
-    settings = rvc.ConversionSettings(pitch_method="pm")
-    voice = cached_voice("tiny", "cpu", tiny_home)
-    converter = voice.converter(settings, chunking=Chunking(1, 1, 2, 3))
-    converter._tracker = first_samples
     whole = first_samples(ramp.read_reflected(-16_000, length + 16_000))
-    assert np.array_equal(converter._track(ramp, silent), whole)
+    assert np.array_equal(track_recording(ramp, first_samples, Chunking(1, 1, 2, 3), silent), whole)
 
 
 @pytest.mark.parametrize("semitones", [-5, 12])

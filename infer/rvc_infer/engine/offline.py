@@ -19,6 +19,7 @@ from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.chunking import Chunking, plan_segments
 from rvc_infer.engine.rendering import Renderer, Segment, checked
 from rvc_infer.engine.silence import audible_frames, mute_silence
+from rvc_infer.engine.tracking import track_recording
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.pitch.automatic import Register
 from rvc_infer.pitch.methods import load_tracker
@@ -106,21 +107,9 @@ class Converter:
 
     @torch.inference_mode()
     def _track(self, audio: Spool, report: Report) -> Track:
-        """Track the audio and its mirrored context, in windows, so that memory stays flat."""
-        context, frames = self._chunking.context_frames, len(audio) // FRAME_SAMPLES
         if self._tracker is None:
-            return np.zeros(frames + 2 * context)
-        windows = max(-(-frames // (self._chunking.longest_uncut * FRAMES_PER_SECOND)), 1)
-        pieces, margin = [], context * FRAME_SAMPLES
-        for number in range(windows):
-            report(Progress("Following the pitch", number, windows))
-            release_freed_memory()
-            is_last = number == windows - 1
-            start = frames * number // windows * FRAME_SAMPLES
-            stop = len(audio) if is_last else frames * (number + 1) // windows * FRAME_SAMPLES
-            piece = self._tracker(audio.read_reflected(start - margin, stop + margin))
-            pieces.append(piece[context if number else 0 : None if is_last else -context])
-        f0_hz = np.concatenate(pieces)
+            return np.zeros(len(audio) // FRAME_SAMPLES + 2 * self._chunking.context_frames)
+        f0_hz = track_recording(audio, self._tracker, self._chunking, report)
         is_high = np.count_nonzero(f0_hz[self._own] > _NEAR_CEILING_HZ) >= _NEAR_CEILING_FRAMES
         if is_high and not self._tracker.follows_extremes:
             report(

@@ -13,9 +13,9 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError
 from rvc.core.events import Notice, Progress, Report, notice, silent
 from rvc_infer.engine.chunking import Chunking
+from rvc_infer.engine.tracking import track_recording
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.kinds.instant.voice_file import MAX_SECONDS, SAMPLE_RATES, Speech
-from rvc_infer.pitch.following import track_recording
 from rvc_infer.pitch.track import Tracker
 
 MIN_SECONDS = 5
