@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +72,50 @@ def test_leftovers_of_earlier_work_are_named_and_left_out(workspace, tmp_path):
     check = rvc.Training("me").preprocess(dataset=folder.rename(tmp_path / "moved"))
     assert used(workspace) == ["room_echo.wav", "talk.wav", "vocal/song_vocals.wav"]
     assert list(check.skipped) == ["clips/talk_001.wav", "other/song_instrumental.wav", "song.wav"]
+
+
+def sliced_talk(folder):
+    pause = np.zeros(16_000)
+    talk = np.concatenate([part for n in range(3) for part in (phrase(n), phrase(n + 3), pause)])
+    return rvc.slice_audio(write_wav(folder / "talk.wav", talk), folder / "clips")
+
+
+def mark_as_without_speech(clip):
+    heard = Transcript(audio=digest(clip), heard_with="tiny")
+    Transcripts(clips={clip.name: heard}).save(clip.parent)
+
+
+@pytest.mark.parametrize(
+    ("curate", "kept"),
+    [
+        (lambda clips: None, ["talk"]),
+        (lambda clips: clips[1].unlink(), ["talk_001", "talk_003"]),
+        (lambda clips: write_wav(clips[1], phrase(9)), ["talk_001", "talk_002", "talk_003"]),
+        (lambda clips: mark_as_without_speech(clips[1]), ["talk_001", "talk_003"]),
+        (lambda clips: [c.rename(c.with_stem(c.stem[-1])) for c in clips], ["1", "2", "3"]),
+    ],
+    ids=["untouched", "deleted", "edited", "no speech", "renamed"],
+)
+def test_curated_slices_replace_their_recording_in_a_folder_and_its_zip(
+    workspace, tmp_path, events, curate, kept
+):
+    curate(sliced_talk(folder := tmp_path / "set"))
+    archive = shutil.make_archive(folder, "zip", tmp_path, "set")
+    in_folder = rvc.Training("folder").preprocess(dataset=folder)
+    assert rvc.Training("zip").preprocess(dataset=archive).skipped == in_folder.skipped
+    task = RunStage.of(
+        name="upload", stage="preprocess", settings=TrainingSettings(), uploads=[archive]
+    )
+    task.run(workspace, events.append)
+    for name in ("folder", "zip", "upload"):
+        assert [Path(each).stem for each in used(workspace, name)] == kept
+
+
+def test_of_two_slicings_only_the_curated_one_is_used(workspace, tmp_path):
+    sliced_talk(folder := tmp_path / "set")
+    rvc.slice_audio(folder / "talk.wav", folder / "more")[0].unlink()
+    rvc.Training("me").preprocess(dataset=folder)
+    assert used(workspace) == ["more/talk_002.wav", "more/talk_003.wav"]
 
 
 def test_a_zip_or_one_file_is_a_dataset_too(workspace, dataset, tmp_path, events):

@@ -10,7 +10,7 @@ from rvc.core.confinement import is_allowed
 from rvc.core.errors import AudioError
 from rvc.core.events import Report, notice, silent
 from rvc.core.files import PARTIAL_PREFIX
-from rvc.core.outputs import EARLIER_TAKES
+from rvc.core.outputs import EARLIER_TAKES, RECORD_NAME
 from rvc.core.paths import free_path, natural_key, safe_name
 from rvc.core.zips import member_path, open_zip, unpack
 
@@ -30,6 +30,9 @@ _CLUTTER = re.compile(
     r"|\$RECYCLE\.BIN|System Volume Information|\.(Trash|DocumentRevisions|Spotlight).*"
     r"|\.(DS_Store|TemporaryItems|AppleDouble|VolumeIcon\.icns)"
 )
+# What we know of the recordings beside them, so that a zip gives what its folder gives.
+_OUR_RECORDS = (RECORD_NAME, "slices.json", "transcripts.json", "transcripts.list")
+_LARGEST_RECORD_BYTES = 100 << 20
 _HIDDEN = re.compile(r"\.[a-z][\w-]*")
 
 
@@ -64,6 +67,8 @@ def unpack_recordings(archive: Path, folder: Path) -> Path:
     with open_zip(archive, AudioError) as packed:
         members = {each: member_path(each) for each in packed.filelist if not each.is_dir()}
         wanted = {each: path for each, path in members.items() if _is_wanted(path)}
+        has_recordings = bool(wanted)
+        wanted |= {each: path for each, path in members.items() if _is_record(path, each.file_size)}
         folder.mkdir(parents=True, exist_ok=True)
         room = min(MAX_UNPACKED_GIGABYTES << 30, shutil.disk_usage(folder).free // 2)
         if sum(each.file_size for each in wanted) > room or len(wanted) > MAX_UNPACKED_FILES:
@@ -74,7 +79,7 @@ def unpack_recordings(archive: Path, folder: Path) -> Path:
                 gigabytes=room / 2**30,
                 files=MAX_UNPACKED_FILES,
             )
-        if not wanted:
+        if not has_recordings:
             raise AudioError(
                 "{path} holds no recordings. Choose a folder with audio.", path=archive
             )
@@ -121,6 +126,11 @@ def _in_order(folder: Path, left_out: list[AudioError]) -> Iterable[Path]:
 def _is_wanted(file: PurePath) -> bool:
     is_clutter = any(map(_CLUTTER.fullmatch, file.parts)) or bool(_HIDDEN.fullmatch(file.name))
     return not is_clutter and file.suffix.lower() not in _NEVER_AUDIO
+
+
+def _is_record(file: PurePath, size: int) -> bool:
+    is_clutter = any(map(_CLUTTER.fullmatch, file.parts))
+    return file.name in _OUR_RECORDS and size < _LARGEST_RECORD_BYTES and not is_clutter
 
 
 def _cleaned(name: str) -> str:

@@ -6,13 +6,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rvc.core.confinement import allowed_folders, confined
-from rvc.core.events import Report
-from rvc.core.files import digest
-from rvc.workflows.dataset.transcripts import RECORD_NAME, Transcripts
+from rvc.core.events import Notice, Report
+from rvc.workflows.dataset.transcripts import RECORD_NAME, Transcript, Transcripts
 from rvc_i18n import Message, message
 from rvc_train.dataset import recordings
 from rvc_train.dataset.recordings import Recordings
-from rvc_train.errors import TrainingError
+from rvc_train.errors import DatasetError, TrainingError
 from rvc_train.experiment import clips
 from rvc_train.experiment.folder import Experiment
 
@@ -26,9 +25,9 @@ def open_dataset(experiment: Experiment, report: Report) -> Iterator[Recordings]
     with ExitStack() as stack:
         # What an experiment remembers was allowed when it was given. Links out of it never were.
         with confined(folders and [*folders, os.path.realpath(dataset)]):
-            found = stack.enter_context(recordings.opened(dataset, experiment.folder, skip, report))
-            if not dataset.is_file():
-                found.leave_out(_without_speech(found))
+            found = stack.enter_context(
+                recordings.opened(dataset, experiment.folder, skip, report, without_speech)
+            )
         yield found
 
 
@@ -44,14 +43,17 @@ def _own_folder(experiment: Experiment, dataset: Path) -> Path:
     return experiment.workspace.logs if dataset != folder.parent else folder
 
 
-def _without_speech(found: Recordings) -> dict[Path, Message]:
+def without_speech(found: Recordings, report: Report) -> dict[Path, Message]:
+    """Clips are known by their content, since a zip or a person may have renamed them."""
+    heard: list[Transcript] = []
+    for folder in found.folders:
+        try:
+            heard += (
+                Transcripts.of(folder).clips.values() if (folder / RECORD_NAME).exists() else ()
+            )
+        except DatasetError as error:  # Other programs use that name too.
+            report(Notice(error.message))
+    mute = {clip.audio for clip in heard if clip.lacks_speech}
+    mute -= {clip.audio for clip in heard if clip.text}
     reason = message("Transcribe heard no speech in it. If it is the voice, give it a text there.")
-    paths = set(found.paths.values())
-    parents = {folder for path in paths for folder in path.parents}
-    return {
-        folder / name: reason
-        for folder in parents
-        if folder.is_relative_to(found.folder) and (folder / RECORD_NAME).is_file()
-        for name, clip in Transcripts.of(folder).present(folder).items()
-        if clip.lacks_speech and folder / name in paths and clip.audio == digest(folder / name)
-    }
+    return {p: reason for p in found.paths.values() if mute and recordings.identity(p) in mute}

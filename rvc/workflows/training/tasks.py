@@ -11,6 +11,7 @@ from rvc.core.files import copy_file
 from rvc.core.paths import free_path, safe_name
 from rvc.core.task import AddedVoices, StoredMessage, Task, TaskResult
 from rvc.core.workspace import Workspace
+from rvc.workflows.training.dataset import without_speech
 from rvc.workflows.training.experiment import Training
 from rvc_train.dataset import recordings
 from rvc_train.dataset.check import Finding
@@ -116,7 +117,7 @@ class RunStage(Task):
             if not is_archive(upload):
                 _keep(upload, folder / safe_name(upload.name))
                 continue
-            with recordings.opened(upload, folder.parent, (), report) as found:
+            with recordings.opened(upload, folder.parent, (), report, without_speech) as found:
                 for name, path in found.paths.items():
                     _keep(path, folder / name)
                 for name, cause in found.left_out.items():

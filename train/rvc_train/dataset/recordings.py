@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from rvc.core.audio.folders import find_recordings, is_archive, unpack_recordings
@@ -13,7 +14,7 @@ from rvc.core.events import Report
 from rvc.core.files import digest, scratch_folder
 from rvc.core.outputs import results_among
 from rvc_i18n import Message, message
-from rvc_train.dataset.slice_records import Slices
+from rvc_train.dataset.slice_records import SlicedRecording, Slices
 
 _STEM = re.compile(r"(.+)_(vocals|instrumental|backing|reverb|echo|noise|converted)")
 
@@ -24,6 +25,12 @@ class Recordings:
     paths: dict[str, Path]  # by name within the folder, in order
     left_out: dict[str, Message] = field(default_factory=dict)  # the reason, by name
 
+    @property
+    def folders(self) -> list[Path]:
+        """Those in which a record about the recordings may lie."""
+        above = {folder for path in self.paths.values() for folder in path.parents}
+        return sorted(folder for folder in above if folder.is_relative_to(self.folder))
+
     def leave_out(self, reasons: dict[Path, Message]) -> None:
         for name, path in list(self.paths.items()):
             if path in reasons:
@@ -33,17 +40,32 @@ class Recordings:
 
 @contextmanager
 def opened(
-    source: Path, scratch_home: Path, skip: Sequence[Path], report: Report
+    source: Path,
+    scratch_home: Path,
+    skip: Sequence[Path],
+    report: Report,
+    unwanted: Callable[[Recordings, Report], dict[Path, Message]] = lambda *_: {},
 ) -> Iterator[Recordings]:
     """Take a folder, one recording, or a zip, which is unpacked for as long as the block lasts."""
+
+    def in_folder(folder: Path, skip: Sequence[Path]) -> Recordings:
+        paths = find_recordings(folder, skip, report)
+        found = Recordings(folder, {path.relative_to(folder).as_posix(): path for path in paths})
+        reasons = unwanted(found, report) | _around_vocals(paths)
+        for path, origin in results_among(paths, folder).items():
+            if not path.stem.endswith("_vocals"):
+                reasons.setdefault(path, _made_from(origin))
+        found.leave_out(_source_or_slices(found, reasons) | reasons)
+        return found
+
     if is_archive(source):
         with scratch_folder(scratch_home) as scratch:
-            yield _in_folder(unpack_recordings(source, scratch), (), report)
+            yield in_folder(unpack_recordings(source, scratch), ())
     elif source.is_file():
         yield Recordings(source.parent, {source.name: source})
     else:
         check_exists(source)
-        yield _in_folder(source, skip, report)
+        yield in_folder(source, skip)
 
 
 def check_exists(source: Path) -> None:
@@ -51,37 +73,53 @@ def check_exists(source: Path) -> None:
         raise AudioError("{path} does not exist. Check the name and the folder.", path=source)
 
 
-def _in_folder(folder: Path, skip: Sequence[Path], report: Report) -> Recordings:
-    paths = find_recordings(folder, skip, report)
-    found = Recordings(folder, {path.relative_to(folder).as_posix(): path for path in paths})
-    made = results_among(paths, folder) | _slices_among(paths, folder)
-    found.leave_out(
-        {
-            path: message("It was made from {name}, which is here too.", name=source.name)
-            for path, source in made.items()
-            if not path.stem.endswith("_vocals")
-        }
-        | _around_vocals(paths)
-    )
-    return found
+def identity(path: Path) -> str | None:
+    """A file that cannot be read is named later, when it is to be cut."""
+    with suppress(OSError):
+        return digest(path) if path.is_file() else None
+    return None
 
 
-def _slices_among(paths: list[Path], top: Path) -> dict[Path, Path]:
-    """Map the slicer's clips to their recordings, where those are among the paths too."""
-    folders = {folder for path in paths for folder in path.parents if folder.is_relative_to(top)}
-    real = {os.path.realpath(path): path for path in paths}
-    found: dict[Path, Path] = {}
-    for folder in folders:
+def _made_from(source: Path) -> Message:
+    return message("It was made from {name}, which is here too.", name=source.name)
+
+
+def _source_or_slices(found: Recordings, refused: dict[Path, Message]) -> dict[Path, Message]:
+    """Never both. Slices win once one was deleted, edited or refused: the source still holds it."""
+    paths, identify = list(found.paths.values()), cache(identity)
+    real, by_stem = {os.path.realpath(p): p for p in paths}, {p.with_suffix(""): p for p in paths}
+    slicings = list(_slicings(found))
+    listed = {folder / each.file for folder, _, sliced in slicings for each in sliced.slices}
+    strangers = [path for path in paths if path not in listed]
+    reasons: dict[Path, Message] = {}
+    for folder, key, sliced in slicings:
+        # It may have been moved, or come in a zip. Older records know only its name.
+        named = (
+            path for path in paths if not sliced.digest and path.name == Path(sliced.name).name
+        )
+        moved = (path for path in paths if sliced.digest and identify(path) == sliced.digest)
+        source = real.get(os.path.realpath(key)) or next(named, None) or next(moved, None)
+        if source is None:
+            continue
+        placed = [by_stem.get((folder / each.file).with_suffix("")) for each in sliced.slices]
+        is_curated = any(
+            path is None or path in refused or each.digest not in ("", identify(path))
+            for each, path in zip(sliced.slices, placed, strict=True)
+        )
+        digests = {each.digest for each in sliced.slices}
+        renamed = [p for p in strangers if None in placed and identify(p) in digests]
+        clips = {*filter(None, placed), *renamed} - {source}
+        if is_curated and clips - refused.keys() and source not in (*reasons, *refused):
+            reasons[source] = message("Its clips in {name} are used instead.", name=folder.name)
+        else:
+            reasons |= dict.fromkeys(clips, _made_from(source))
+    return reasons
+
+
+def _slicings(found: Recordings) -> Iterator[tuple[Path, str, SlicedRecording]]:
+    for folder in found.folders:
         with suppress(RvcError, OSError):  # A damaged record only makes its clips strangers.
-            for key, sliced in Slices.of(folder).recordings.items():
-                moved = (
-                    path
-                    for path in paths
-                    if path.name == Path(sliced.name).name and sliced.digest in ("", digest(path))
-                )
-                if source := real.get(os.path.realpath(key)) or next(moved, None):
-                    found |= {folder / each.file: source for each in sliced.slices}
-    return found
+            yield from ((folder, *each) for each in Slices.of(folder).recordings.items())
 
 
 def _around_vocals(paths: list[Path]) -> dict[Path, Message]:

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
+from rvc.core.audio.bandwidth import bandwidth_hz, rate_holding
 from rvc.core.audio.decode import probe, read_recording
+from rvc.core.audio.filters import high_pass
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import AudioError
@@ -25,11 +27,8 @@ _PAUSE_MARGIN_FRAMES = FRAMES_PER_SECOND // 2
 _PAUSE_BELOW_SPEECH = 10 ** (-35 / 20)
 _DIGITAL_SILENCE = 1e-6
 _MIN_VOICED_SHARE = 0.15
-_RUMBLE_HZ = 48
 _SPEECH_RMS = 0.05
 _PEAK = 0.98
-_EMPTY_BELOW_PEAK = 10 ** (-70 / 10)
-_BANDWIDTH_SLACK = 0.92  # resamplers and codecs leak a little past their edge
 
 
 def gather_speech(paths: Sequence[Path], tracker: Tracker, report: Report) -> Speech:
@@ -68,12 +67,12 @@ def gather_speech(paths: Sequence[Path], tracker: Tracker, report: Report) -> Sp
 
 
 def _read_speech(path: Path, most_frames: int, tracker: Tracker, report: Report) -> Speech:
-    rate = _rate_holding(probe(path).rate / 2)
+    rate = rate_holding(probe(path).rate / 2, SAMPLE_RATES)
     audio = read_recording(path, rate, report=report).audio
     frames = _spread(_spoken_frames(audio), most_frames)
     if not len(frames):
         raise _no_speech(path)
-    samples = _level(_remove_rumble(_read_frames(audio, frames), rate))
+    samples = _level(signal.sosfiltfilt(high_pass(rate), _read_frames(audio, frames)))
     narrow = fit_length(resample(samples, rate, CONTENT_RATE_HZ), len(frames) * FRAME_SAMPLES)
     chunking = Chunking()
     padded_hz = track_recording(Spool.of([narrow], CONTENT_RATE_HZ), tracker, chunking, silent)
@@ -122,18 +121,13 @@ def _read_frames(audio: Spool, frames: NDArray[np.intp]) -> Samples:
     return np.concatenate([audio.read(int(run[0]) * hop, int(run[-1] + 1) * hop) for run in runs])
 
 
-def _remove_rumble(samples: Samples, rate: int) -> Samples:
-    high_pass = signal.butter(5, _RUMBLE_HZ, "high", fs=rate, output="sos")
-    return np.asarray(signal.sosfiltfilt(high_pass, samples), dtype=np.float32)
-
-
-def _level(samples: Samples) -> Samples:
-    return samples * np.float32(_SPEECH_RMS / max(float(samples.std()), _DIGITAL_SILENCE))
+def _level(samples: np.ndarray) -> Samples:
+    return (samples * _SPEECH_RMS / max(float(samples.std()), _DIGITAL_SILENCE)).astype(np.float32)
 
 
 def _join(clips: list[Speech]) -> Speech:
     """The rate is the one that at least half of the speech fills."""
-    needed = [min(_rate_holding(_bandwidth_hz(clip)), clip.rate) for clip in clips]
+    needed = [min(_rate_holding(clip), clip.rate) for clip in clips]
     per_frame = np.sort(np.repeat(needed, [len(clip.f0_hz) for clip in clips]))
     rate = int(per_frame[len(per_frame) // 2])
     hop = rate // FRAMES_PER_SECOND
@@ -144,10 +138,5 @@ def _join(clips: list[Speech]) -> Speech:
     return Speech(samples, rate, np.concatenate([clip.f0_hz for clip in clips]))
 
 
-def _bandwidth_hz(clip: Speech) -> float:
-    hz, power = signal.welch(clip.samples, clip.rate, "blackman", min(512, len(clip.samples)))
-    return float(hz[power >= power.max() * _EMPTY_BELOW_PEAK][-1]) * _BANDWIDTH_SLACK
-
-
-def _rate_holding(bandwidth_hz: float) -> int:
-    return next((rate for rate in SAMPLE_RATES if rate >= 2 * bandwidth_hz), SAMPLE_RATES[-1])
+def _rate_holding(clip: Speech) -> int:
+    return rate_holding(bandwidth_hz(Spool.of([clip.samples], clip.rate)), SAMPLE_RATES)
