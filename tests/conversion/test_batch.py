@@ -25,7 +25,7 @@ def run(folder, tiny_home):
         settings = rvc.ConversionSettings(pitch_method="pm", semitones=semitones)
         fields = {"sources": [folder], "output": folder / "out"} | fields
         result = ConvertBatch(voice="tiny", settings=settings, **fields).run(tiny_home, report)
-        return [file["status"] for file in result["files"]]
+        return [file.status for file in result.files]
 
     return statuses
 

@@ -80,8 +80,9 @@ def test_a_lossy_path_is_used_only_when_it_passes_for_that_voice(
     assert backend.name == chosen
 
 
-def test_the_timing_is_kept_and_decides(runtime, tmp_path):
+def test_the_timing_is_kept_and_decides(runtime, tmp_path, monkeypatch):
     def ranking():
+        monkeypatch.setattr("rvc_infer.runtime._loaded", {})  # as in a new process
         fresh = Runtime(Workspace(tmp_path), runtime.device)
         return [backend.name for backend in tuning.ranked_backends(fresh)]
 

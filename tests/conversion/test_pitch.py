@@ -15,7 +15,6 @@ from rvc_infer.engine.tracking import track_recording
 from rvc_infer.pitch.automatic import Register, is_singing
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.pitch_file import read_pitch_file
-from rvc_infer.runtime import Runtime
 from tests.support.reference import shared
 from tests.support.signals import median_pitch_hz, speech, tone
 
@@ -44,10 +43,10 @@ def test_a_broken_torchaudio_costs_only_its_own_methods(runtime, tmp_path, monke
     monkeypatch.syspath_prepend(tmp_path)
     for name in [name for name in sys.modules if name.startswith(("torchaudio", "torchfcpe"))]:
         monkeypatch.delitem(sys.modules, name)
-    fresh = Runtime(runtime.workspace, runtime.device)
-    assert load_tracker(fresh).method == "pm"
+    monkeypatch.setattr("rvc_infer.runtime._loaded", {})
+    assert load_tracker(runtime).method == "pm"
     with pytest.raises(ModelUnavailableError, match="libcudart"):
-        load_tracker(fresh, "fcpe")
+        load_tracker(runtime, "fcpe")
 
 
 @given(st.integers(1, 200_000))

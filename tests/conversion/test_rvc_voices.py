@@ -91,7 +91,7 @@ def test_an_explicit_index_is_used(play, edited, tmp_path, spelling):
     index = spelling(tiny.write_index(tmp_path / "Голос.index"))
     without, with_it = (play(edited(), index_file=index, index_rate=rate) for rate in (0, 1))
     assert snr_db(without.samples, with_it.samples) < 60
-    assert "has no index" in play(edited()).notices[0]
+    assert "has no index" in " ".join(play(edited()).notices)
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_old_jobs_are_pruned(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "JOBS_KEPT", 2)
     jobs = [store.Job.create(Workspace(tmp_path), Probe()) for _ in range(5)]
     for job in jobs[1:]:
-        job.finish("done")
+        job.finish("stopped")
     store.prune(jobs)
     kept = [job.id for job in store.load_jobs(Workspace(tmp_path))]
     assert kept == [jobs[0].id, jobs[3].id, jobs[4].id]

@@ -14,6 +14,7 @@ from rvc.core.text import read_text
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.pitch.track import Track
 
+_DENSE_FRAMES = 15
 _HIGHEST_HZ = 8000
 _LATEST_SECONDS = 1e7
 _LONGEST_LINE = 10_000
@@ -71,11 +72,14 @@ def overwrite_pitch(f0_hz: Track, points: np.ndarray, first_frame: int) -> Track
     last."""
     times, hz = points[:, 0] * FRAMES_PER_SECOND, points[:, 1]
     frames = np.arange(round(times[0]), min(round(times[-1]) + 1, len(f0_hz) - first_frame))
-    # Towards a point without pitch the note holds and then ends. It does not slide down to 0 Hz.
-    voiced = np.interp(frames, times, hz > 0)
-    curve = np.interp(frames, times, hz) / np.maximum(voiced, 0.5)
+    curve, voiced = np.interp(frames, times, hz), np.interp(frames, times, hz > 0)
+    # In a tracker's dense listing, a note holds and then ends. Points far apart slide, as in RVC.
+    is_dense = (
+        np.append(np.diff(times), 0)[np.searchsorted(times, frames, "right") - 1] < _DENSE_FRAMES
+    )
+    held = np.where(voiced >= 0.5, curve / np.maximum(voiced, 0.5), 0)
     result = f0_hz.copy()
-    result[first_frame + frames] = np.where(voiced >= 0.5, curve, 0)
+    result[first_frame + frames] = np.where(is_dense, held, curve)
     return result
 
 
