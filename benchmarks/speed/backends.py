@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from rvc.models.onnx_sessions import open_session
-from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks
+from rvc_infer.kinds.rvc.tiled.residual_blocks import DirectBlocks, FourierBlocks
 from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
 
 

@@ -12,7 +12,6 @@ from rvc_train.kinds.rvc import losses
 from rvc_train.kinds.rvc.discriminator import ColumnConv, Discriminator
 from rvc_train.kinds.rvc.examples import Batch, cut_segments
 from rvc_train.kinds.rvc.network import Design, TrainedSynthesizer
-from rvc_train.kinds.rvc.time_major import TimeMajorConv
 from rvc_train.settings import TrainingSettings
 from rvc_train.spectrogram import Spectrogram
 
@@ -73,7 +72,5 @@ class PlainTrainer:
 
 def _use_stock_convolutions(network: nn.Module) -> None:
     for layer in network.modules():
-        layer._forward_hooks.clear()
-        if isinstance(layer, TimeMajorConv | ColumnConv):
-            stock = nn.Conv1d if isinstance(layer, nn.Conv1d) else nn.Conv2d
-            layer.forward = MethodType(stock.forward, layer)
+        if isinstance(layer, ColumnConv):
+            layer.forward = MethodType(nn.Conv2d.forward, layer)

@@ -92,3 +92,23 @@ def missing_tensor(file_name: str, tensor: str) -> VoiceError:
         name=file_name,
         tensor=tensor,
     )
+
+
+class Shapes:
+    """The shapes of a file's tensors, whether their weight norm is folded or not."""
+
+    def __init__(self, state: Mapping[str, Tensor], file_name: str) -> None:
+        self._state, self._file_name = state, file_name
+
+    def __getitem__(self, name: str) -> torch.Size:
+        if (tensor := self._state.get(name, self._state.get(f"{name}_v"))) is None:
+            raise missing_tensor(self._file_name, name)
+        return tensor.shape
+
+    def has(self, *prefixes: str) -> bool:
+        return any(name.startswith(prefixes) for name in self._state)
+
+    def count(self, prefix: str) -> int:
+        """The length of a list of layers."""
+        numbers = (re.match(rf"{re.escape(prefix)}\.(\d+)\.", name) for name in self._state)
+        return len({number[1] for number in numbers if number})

@@ -1,7 +1,9 @@
 """The kinds of voice. To add one, write its renderer and add a line to KINDS."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rvc.core.errors import VoiceError
 from rvc.models.assets import Asset
@@ -21,19 +23,32 @@ class VoiceKind:
     # A module with `load_renderer(path, runtime)`, which is quick and loads no base model, and
     # `shareable(path, scratch, runtime, report)`, which gives the file that an export holds.
     renderer: str
-    trainer: str | None = None  # a package, if this kind can be trained
     encoder: Asset = WAV2VEC2  # unless the voice names another
     is_rvc: bool = False  # Other programs play it, and its index is a file of its own.
     has_weights: bool = False  # It can be merged, and exported to ONNX.
     ignores: tuple[str, ...] = ("index_file", "encoder")  # settings that do not apply
+    # If it can be trained: a module with `load_encoder(settings, runtime, report)` and
+    # `make_trainer(experiment, group)`. The rest is for those kinds only.
+    trainer: str = ""
+    state_files: tuple[str, ...] = ()  # A checkpoint is PREFIX_<step>.pth for each, the main first.
+    curves: Mapping[str, str] = field(default_factory=dict)  # the scalars to draw, with labels
+    usual: Mapping[str, Any] = field(default_factory=dict)  # training settings of its own
+    feature_megabytes: int = 10  # for each minute of sound
 
 
 KINDS = {
     kind.name: kind
     for kind in (
         VoiceKind(
-            "rvc", "RVC", ".pth", "rvc_infer.kinds.rvc.renderer", "rvc_train.kinds.rvc",
+            "rvc", "RVC", ".pth", "rvc_infer.kinds.rvc.renderer",
             encoder=CONTENTVEC, is_rvc=True, has_weights=True, ignores=(),
+            trainer="rvc_train.kinds.rvc.trainer", state_files=("G", "D"),
+            curves={
+                "loss/g/mel": mark("Spectrum (mel)"),
+                "loss/g/kl": mark("Content (KL)"),
+                "loss/g/fm": mark("Detail (features)"),
+                "loss/d/total": mark("Critic (discriminator)"),
+            },
         ),
         VoiceKind(
             "onnx", "RVC", ".onnx", "rvc_infer.kinds.rvc.onnx.renderer",
@@ -41,11 +56,14 @@ KINDS = {
         ),
         VoiceKind(
             "light", mark("Light"), ".safetensors", "rvc_infer.kinds.light.renderer",
-            "rvc_train.kinds.light",
+            trainer="rvc_train.kinds.light.trainer", state_files=("L",), feature_megabytes=40,
+            curves={"loss/spectrum": mark("Spectrum"), "loss/envelope": mark("Envelope")},
+            usual={"minutes": 20, "epochs": 20_000},  # The clock ends its training.
         ),
         VoiceKind("instant", mark("Instant"), ".safetensors", "rvc_infer.kinds.instant.renderer"),
     )
 }  # fmt: skip
+TRAINABLE = {name: kind for name, kind in KINDS.items() if kind.trainer}
 
 
 def kind_of(path: Path) -> VoiceKind:

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 
 from rvc.core.workspace import Workspace
-from rvc_infer.accel import tuning
 from rvc_infer.accel.kernel import convolution
-from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks
+from rvc_infer.kinds.rvc.tiled import tuning
+from rvc_infer.kinds.rvc.tiled.residual_blocks import DirectBlocks, FourierBlocks
 from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
 from rvc_infer.pitch import rmvpe_network as rmvpe
 from rvc_infer.runtime import Runtime

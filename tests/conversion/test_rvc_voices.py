@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import rvc
 from rvc.core.errors import IncompatibleIndexError, SettingsError, VoiceError
 from rvc.voices.info import PitchRange
-from rvc_infer.accel.tiled_decoder import TiledDecoder
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex
+from rvc_infer.kinds.rvc.tiled.decoder import TiledDecoder
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from tests.support import tiny
 from tests.support.reference import snr_db
@@ -64,7 +64,7 @@ def test_the_tiled_decoder_equals_the_plain_generator(shape, first, count):
     source = torch.randn(1, 1, latent.shape[2] * hop) if network.config.uses_pitch else None
     speaker = torch.randn(1, 8, 1)
     plain = network.dec(latent, source, speaker)[0, 0, frames.start * hop : frames.stop * hop]
-    tiled = decoder(latent[0].T, None if source is None else source[0, 0], speaker, frames)
+    tiled = decoder.render(latent[0].T, None if source is None else source[0, 0], speaker, frames)
     assert snr_db(plain, tiled) > 90
 
 

@@ -7,8 +7,8 @@ import torch
 
 from rvc.models.checkpoints import load_checkpoint
 from rvc_infer.kinds.light.voice_file import VoiceFile
-from rvc_train.kinds.light.features import TAKES
-from rvc_train.kinds.light.migration import checkpoint_from_version_1, without_live_takes
+from rvc_train.kinds.light.features import VIEWS
+from rvc_train.kinds.light.migration import checkpoint_from_version_1, without_live_views
 
 ARCHIVE = Path(__file__).parents[1] / "project/stored/version-1.tar.xz"
 
@@ -45,9 +45,9 @@ def test_a_checkpoints_moments_stay_with_their_weights(stored):
     assert len(new["state"]) == len(kept)
 
 
-def test_stored_features_lose_only_the_takes_of_the_live_layer(stored):
+def test_stored_features_lose_only_the_views_of_the_live_layer(stored):
     old = np.load(min((stored / "logs/light/3_feature_light").glob("*.npy")))
     old[:] = np.arange(old.shape[1])[:, None]
-    new = without_live_takes(old)
-    assert new[0, :, 0].tolist() == [0, 1, 3] and new.shape[1] == TAKES
-    assert without_live_takes(new) is new
+    new = without_live_views(old)
+    assert new[0, :, 0].tolist() == [0, 1, 3] and new.shape[1] == VIEWS
+    assert without_live_views(new) is new

@@ -16,7 +16,7 @@ from rvc.workflows.training.experiment import Training
 from rvc_infer.kinds.rvc.voice_file import OUR_KEY
 from rvc_infer.voice import load_voice
 from rvc_train.experiment.folder import Experiment
-from rvc_train.kinds.light.augmentation import disguise
+from rvc_train.kinds.light.augmentation import augment
 from rvc_train.kinds.light.soap import Soap
 from tests.light.helpers import QUICK, only_sound
 from tests.support import reference
@@ -117,13 +117,13 @@ def test_a_singer_keeps_the_treble_of_the_recordings(home, tmp_path):
     assert treble_db(result.samples, result.sample_rate) == pytest.approx(wanted_db, abs=10)
 
 
-def test_disguises_change_the_pitch_and_keep_the_timing():
+def test_augmentations_change_the_pitch_and_keep_the_timing():
     clip = speech()[8000:32_000]
-    disguised = [disguise(clip, np.random.default_rng(seed)) for seed in (0, 1, 2, 3, 3)]
-    np.testing.assert_array_equal(disguised[-1], disguised[-2])
-    pitches = [median_pitch_hz(each, 16_000) for each in disguised]
+    augmented = [augment(clip, np.random.default_rng(seed)) for seed in (0, 1, 2, 3, 3)]
+    np.testing.assert_array_equal(augmented[-1], augmented[-2])
+    pitches = [median_pitch_hz(each, 16_000) for each in augmented]
     assert max(pitches) > 1.4 * min(pitches)
-    for each in disguised:
+    for each in augmented:
         found, wanted = (samples.reshape(-1, 160).std(axis=1) for samples in (each, clip))
         assert abs(signal.correlate(found, wanted).argmax() - (len(wanted) - 1)) <= 1
 

@@ -61,7 +61,7 @@ def vowels(random, spread, frames=600):
 
 
 @pytest.mark.parametrize("block", [600, 6])
-def test_finishing_restores_the_voices_spread_whole_or_block_by_block(block):
+def test_post_filter_restores_the_voices_spread_whole_or_block_by_block(block):
     random = np.random.default_rng(0)
     finish = PostFilter(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
     blurred = vowels(random, 0.6) + np.linspace(1, -1, 80, dtype=np.float32)
@@ -71,7 +71,7 @@ def test_finishing_restores_the_voices_spread_whole_or_block_by_block(block):
     assert np.abs(settled.mean(axis=0)).mean() < 0.25
 
 
-def test_finishing_keeps_the_vowel_of_a_held_note():
+def test_post_filter_keeps_the_vowel_of_a_held_note():
     random = np.random.default_rng(0)
     finish = PostFilter(Gaussian.of(vowels(random, 1), np.ones(600, np.float32)), 16_000)
     held = vowels(random, 1, 1) + vowels(random, 0.03)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rvc_infer.encoders.history import History
-from rvc_infer.encoders.listener import Listener
+from rvc_infer.engine.listener import Listener
 from rvc_infer.engine.rendering import Window
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.runtime import Runtime

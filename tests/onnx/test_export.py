@@ -13,7 +13,7 @@ from rvc.core.events import silent
 from rvc.models.onnx_sessions import choose_providers
 from rvc.voices.info import PitchRange
 from rvc.workflows.voices.onnx_export import export_onnx
-from rvc_infer.kinds.rvc.onnx import export, graphs
+from rvc_infer.kinds.rvc.onnx import export
 from rvc_infer.kinds.rvc.onnx.voice_model import VoiceModel
 from tests.support import tiny
 from tests.support.reference import snr_db
@@ -86,7 +86,9 @@ def test_a_v1_voice_without_pitch_keeps_its_description(tmp_path, play):
     stored = PitchRange(low_hz=1, median_hz=2, high_hz=3)
     voice = tiny.voice_file(version="v1", sample_rate=48_000, uses_pitch=False)
     path = tmp_path / "v1.onnx"
-    export.export_voice(replace(voice, encoder="custom", pitch_range=stored), "v1", path, silent)
+    export.export_synthesizer(
+        replace(voice, encoder="custom", pitch_range=stored), "v1", path, silent
+    )
     recorded = json.loads(onnx.load(path).metadata_props[0].value)
     assert (recorded["sample_rate"], recorded["feature_width"]) == (48_000, 256)
     assert rvc.load_voice(path).info.pitch_range == stored
@@ -96,10 +98,10 @@ def test_a_v1_voice_without_pitch_keeps_its_description(tmp_path, play):
 
 
 def test_an_export_that_differs_from_torch_is_not_saved(tmp_path, monkeypatch):
-    forward = graphs.VoiceGraph.forward
-    monkeypatch.setattr(graphs.VoiceGraph, "forward", lambda *given: forward(*given) * 1.01)
+    forward = export.VoiceGraph.forward
+    monkeypatch.setattr(export.VoiceGraph, "forward", lambda *given: forward(*given) * 1.01)
     with pytest.raises(VoiceError, match="only 40 dB"):
-        export.export_voice(tiny.voice_file(), "tiny", tmp_path / "bad.onnx", silent)
+        export.export_synthesizer(tiny.voice_file(), "tiny", tmp_path / "bad.onnx", silent)
     assert not list(tmp_path.iterdir())
 
 

@@ -53,5 +53,5 @@ def test_a_new_machine_installs_resumes_training_from_drive_and_opens_the_app(
     finally:
         notebook.send_signal(signal.SIGINT)
     assert notebook.wait() == 0
-    assert (tmp_path / "packages/rvc/train/loop.py").exists()
+    assert (tmp_path / "packages/rvc_train/loop/run.py").exists()
     assert "epoch 4" in said and "G_8" in checkpoint_names(workspace)

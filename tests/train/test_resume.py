@@ -2,6 +2,7 @@
 
 import errno
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -15,14 +16,16 @@ import torch
 from rvc import RvcError, Training
 from rvc.core.errors import BusyError, Stopped
 from rvc.models.checkpoints import load_checkpoint
-from rvc_train.experiment import checkpoints as resume
+from rvc_train.experiment.curves import read_metrics
 from rvc_train.experiment.folder import Experiment
 from rvc_train.kinds.rvc import losses
+from rvc_train.kinds.rvc.examples import Example
 from rvc_train.kinds.rvc.trainer import RvcTrainer
-from rvc_train.loop.curves import read_metrics
+from rvc_train.loop import checkpoints
+from rvc_train.loop.batches import read_batches
 from tests.support.app import wait_until
 from tests.support.signals import speech, write_wav
-from tests.support.systems import not_on_windows
+from tests.support.systems import not_on_windows, only_on_linux
 from tests.train.helpers import assert_same_state, checkpoint_names, notices, stop_at
 
 
@@ -90,28 +93,60 @@ def test_too_little_disk_is_refused_before_the_first_step(prepared, monkeypatch)
         prepared.train()
 
 
+# The command, which sends itself a signal when it has written so many checkpoint files.
+SIGNALLED_COMMAND = """
+import itertools, os, sys, torch
+from rvc.cli import main
+
+def save(*given, save=torch.save, calls=itertools.count(1)):
+    save(*given)
+    if next(calls) == int(sys.argv[2]):
+        os.kill(os.getpid(), int(sys.argv[1]))
+
+torch.save = save
+sys.exit(main(["train", "me", "--epochs", "3"]))
+"""
+
+
 @not_on_windows("Ctrl+C cannot be sent to one process")
-def test_the_command_survives_ctrl_c_and_kill(prepared, workspace, trained_home, events):
-    command = [sys.executable, "-P", "-m", "rvc", "train", "me", "--epochs", "3", "--json"]
-    environment = {**os.environ, "OMP_NUM_THREADS": str(torch.get_num_threads())}
+def test_the_command_survives_ctrl_c_and_kill_in_the_middle_of_a_save(
+    prepared, workspace, trained_home, events
+):
+    def status_after(sent, files):
+        command = [sys.executable, "-P", "-c", SIGNALLED_COMMAND, str(int(sent)), str(files)]
+        threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+        return subprocess.run(command, env=os.environ | threads).returncode
 
-    def start():
-        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
-
-    with start() as process:
-        wait_until(lambda: read_metrics(workspace.logs / "me") or process.poll() is not None)
-        with pytest.raises(BusyError):
-            prepared.index()
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 130
+    assert status_after(signal.SIGINT, files=1) == 130
     saved = prepared.saves()[-1].step
-    with start() as process:
-        wait_until(lambda: len(checkpoint_names(workspace)) > 2 or process.poll() is not None)
-        process.kill()
-    assert saved < 6 and process.returncode == -signal.SIGKILL
+    assert saved in (2, 3)
+    assert status_after(signal.SIGKILL, files=2) == -signal.SIGKILL
+    assert checkpoint_names(workspace)[-1] == f"G_{saved}" and "D_4" in checkpoint_names(workspace)
     prepared.train()
-    assert "Resuming at epoch" in notices(events)
+    assert f"from the save of step {saved}" in notices(events)
     assert_same_state(workspace, trained_home)
+
+
+def test_an_experiment_is_worked_on_by_one_at_a_time(prepared, workspace):
+    with Experiment("me", workspace).locked(), pytest.raises(BusyError):
+        prepared.index()
+
+
+@only_on_linux("elsewhere batches are never read ahead")
+def test_reading_ahead_changes_nothing_and_names_a_lost_file(
+    prepared, workspace, trained_home, monkeypatch
+):
+    monkeypatch.setattr("rvc_train.loop.run._reads_ahead", lambda _: True)
+    with pytest.raises(Stopped):
+        Training("me", report=stop_at(1.5)).train(epochs=3)
+    prepared.train()
+    assert_same_state(workspace, trained_home)
+    assert not multiprocessing.active_children()
+
+    clip = Experiment("me", workspace).clips()[0]
+    clip.features_path.write_bytes(b"")
+    with pytest.raises(RvcError, match=rf"^\S*{clip.name}\.npy is missing or damaged"):
+        next(read_batches([[clip]], Example.read, workers=1))
 
 
 @not_on_windows("it has no SIGTERM to catch")
@@ -223,5 +258,5 @@ def test_a_webui_experiment_is_continued(trained, workspace, events, tmp_path):
     assert all(path.read_bytes() == data for path, data in clips.items())
     assert sorted(clip.speaker for clip in Experiment("old", workspace).clips()) == [0, 0, 0, 1]
     assert training.saves()[-1].step > 10
-    resume.prune_states(Experiment("old", workspace), training.saves()[-1].step)
+    checkpoints.prune_states(Experiment("old", workspace), training.saves()[-1].step)
     assert (folder / "G_2333333.pth").exists()

@@ -16,10 +16,10 @@ from rvc.cli import main
 from rvc.core.errors import Stopped
 from rvc.models.checkpoints import load_checkpoint
 from rvc_train.experiment.clips import read_wave
+from rvc_train.experiment.curves import VALIDATION, read_metrics
 from rvc_train.experiment.folder import Experiment
 from rvc_train.kinds.rvc.batch_size import batch_for_card
 from rvc_train.kinds.rvc.trainer import RvcTrainer
-from rvc_train.loop.curves import VALIDATION, read_metrics
 from rvc_train.loop.validation import validate
 from tests.support.signals import speech, tone, write_wav
 from tests.support.systems import not_on_windows
@@ -60,15 +60,12 @@ def test_each_save_can_be_heard_and_the_best_is_marked(trained_home):
 def test_the_held_out_clip_is_never_trained_on(prepared, workspace, monkeypatch):
     seen = set()
 
-    def note(_, clips, *__):
-        seen.update(clip.name for clip in clips)
-        return {"loss/g/total": 1}
-
-    monkeypatch.setattr(RvcTrainer, "step", note)
+    monkeypatch.setattr(RvcTrainer, "read", lambda _, clip: seen.add(clip.name))
+    monkeypatch.setattr(RvcTrainer, "step", lambda *_: {"loss/g/total": 1})
     prepared.train(epochs=2, save_every=2)
     experiment = Experiment("me", workspace)
     unseen = [clip.name for clip in experiment.clips() if clip.name not in seen]
-    assert len(unseen) == 1 and unseen == experiment.memory.held_out
+    assert len(unseen) == 1 and unseen == experiment.record.held_out
 
 
 def test_a_constant_tone_is_told_from_speech(trained_home, trained, events):
@@ -196,16 +193,16 @@ def test_batches_fit_small_cards():
 WATCHED_COMMAND = """
 import json, os, pathlib, sys
 from rvc.cli import main
-from rvc_train.kinds.rvc.trainer import ClassicTrainer
+from rvc_train.kinds.rvc.trainer import RvcTrainer
 
-def step(self, clips, *rest, step=ClassicTrainer.step):
+def step(self, clips, *rest, step=RvcTrainer.step):
     scalars = step(self, clips, *rest)
     sums = [sum(p.double().sum().item() for p in n.parameters()) for n in self.networks.values()]
     notes = pathlib.Path(__file__).with_name(os.environ["RANK"])
     notes.write_text(json.dumps({"weights": sums, "loss": scalars["loss/g/total"]}))
     return scalars
 
-ClassicTrainer.step = step
+RvcTrainer.step = step
 sys.exit(main())
 """
 

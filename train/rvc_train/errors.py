@@ -1,4 +1,5 @@
 from rvc.core.errors import RvcError
+from rvc.core.records import Record
 
 
 class TrainingError(RvcError):
@@ -7,3 +8,12 @@ class TrainingError(RvcError):
 
 class DatasetError(RvcError):
     """A record that is kept beside a folder's clips, such as their transcripts, cannot be read."""
+
+
+class TrainingRecord(Record):
+    error = TrainingError
+
+
+def gigabytes(count: float) -> str:
+    """For messages about the disk."""
+    return f"{max(count / 1e9, 0.1) if count else 0:.1f}"

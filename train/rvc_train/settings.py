@@ -10,7 +10,7 @@ from rvc.core.errors import SettingsError
 from rvc.core.settings.base import Settings
 from rvc.core.settings.conversion import PitchMethod, Precision
 
-KindName = Literal["rvc", "light"]
+KindName = Literal["rvc", "light"]  # those in rvc.voices.kinds.TRAINABLE
 RateName = Literal["32k", "40k", "48k"]
 RATES_HZ: dict[RateName, int] = {"32k": 32_000, "40k": 40_000, "48k": 48_000}
 USUAL_RATE: RateName = "40k"

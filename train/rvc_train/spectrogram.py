@@ -1,9 +1,10 @@
 """The linear and log-mel spectrograms of RVC's training."""
 
-import librosa
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from rvc_infer.bands import mel_filters, slaney_edges_hz
 
 # rate -> (FFT size, mel bands)
 _SIZES = {32_000: (1024, 80), 40_000: (2048, 125), 48_000: (2048, 128)}
@@ -21,9 +22,8 @@ class Spectrogram(nn.Module):
         self.hop = rate // 100
         self._epsilon, self._floor = epsilon, floor
         self.register_buffer("window", torch.hann_window(self.size))
-        self.register_buffer(
-            "filters", torch.tensor(librosa.filters.mel(sr=rate, n_fft=self.size, n_mels=bands))
-        )
+        filters = mel_filters(slaney_edges_hz(rate / 2, bands), rate, self.size, same_area=True)
+        self.register_buffer("filters", torch.from_numpy(filters))
 
     def linear(self, wave: Tensor) -> Tensor:
         """Map (batch, samples) to (batch, bins, frames) magnitudes."""

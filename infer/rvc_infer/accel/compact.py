@@ -25,12 +25,3 @@ def store_compactly(network: nn.Module) -> None:
             if torch.equal(narrow.float(), weight):
                 layer.weight = nn.Parameter(narrow, requires_grad=False)
                 parametrize.register_parametrization(layer, "weight", _Widen(), unsafe=True)
-
-
-def store_widely(network: nn.Module) -> None:
-    """Undo `store_compactly`."""
-    for layer in list(network.modules()):
-        if parametrize.is_parametrized(layer, "weight"):
-            with torch.inference_mode(False):
-                parametrize.remove_parametrizations(layer, "weight", leave_parametrized=False)
-                layer.float()

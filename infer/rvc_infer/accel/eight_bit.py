@@ -22,7 +22,7 @@ _prepared: WeakKeyDictionary[nn.Module, Linear] = WeakKeyDictionary()
 
 
 def in_eight_bits(*layers: nn.Linear) -> Linear:
-    """Like `for_few_rows`, for (rows, inputs) float32 tensors."""
+    """Like `for_few_rows`, for float32 tensors."""
     if layers[0] not in _prepared:
         weight = torch.cat([layer.weight for layer in layers]).detach()
         bias = torch.cat([layer.bias for layer in layers]).detach()
@@ -45,6 +45,7 @@ def _rounded_map(weight: np.ndarray, bias: np.ndarray) -> Linear:
     )
 
     def linear(x: Tensor) -> Tensor:
-        return torch.from_numpy(session.run(None, {"x": x.numpy()})[0])
+        (rows,) = session.run(None, {"x": x.flatten(0, -2).numpy()})
+        return torch.from_numpy(rows).unflatten(0, x.shape[:-1])
 
     return linear

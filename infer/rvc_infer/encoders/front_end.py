@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rvc_infer.accel.convolution import Convolution
+from rvc_infer.accel.few_rows import for_few_steps
 from rvc_infer.frames import CONTENT_HOP_SAMPLES, CONTENT_WINDOW_SAMPLES, content_frames
 
 _CPU_WINDOW_FRAMES = 64
@@ -23,7 +24,7 @@ class FrontEnd:
         self._first, self._norm = first.conv, first.layer_norm
         for layer in later:  # Re-laid in place, so that the weights are held only once.
             layer.conv.weight.data = layer.conv.weight.mT.contiguous().mT
-        self._later = [Convolution.of(layer.conv) for layer in later]
+        self._later = [layer.conv for layer in later]
 
     def __call__(self, wave: Tensor) -> Tensor:
         """Map (samples,) float32 audio to (frames, channels)."""
@@ -44,10 +45,12 @@ class FrontEnd:
         weight = weight * (scale / (variance + self._norm.eps).sqrt())[:, None]
         return weight.to(wave), (shift - weight @ patches.mean(0)).to(wave)
 
-    def convolve(self, wave: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def convolve(
+        self, wave: Tensor, weight: Tensor, bias: Tensor, is_short: bool = False
+    ) -> Tensor:
         x = F.gelu(F.linear(self._patches(wave), weight, bias).to(self._first.weight.dtype))
         for conv in self._later:
-            x = F.gelu(conv(x))
+            x = F.gelu((for_few_steps(conv) if is_short else Convolution.of(conv))(x))
         return x
 
     def _patches(self, wave: Tensor) -> Tensor:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from rvc.core.errors import VoiceError
 from rvc.models.assets import folder_weights
 from rvc.models.checkpoints import damaged, load_checkpoint
 from rvc_infer.encoders.front_end import FrontEnd
+from rvc_infer.encoders.layers import through_layer
 from rvc_infer.weights import State, fill, fold_weight_norm
 
 # The last layer that each version of RVC voice reads.
@@ -39,12 +41,15 @@ class _FairseqDictionary:
 
 
 class ContentEncoder:
-    """Gives one vector per 20 ms. It sees the waveform as it is, without normalisation."""
+    """Gives one vector per 20 ms. It sees the waveform as it is, without normalisation.
+
+    Only this package reaches into `model`, which is transformers' own.
+    """
 
     def __init__(self, model: Any, projection: nn.Linear | None) -> None:
-        self.model = model
-        self.projection = projection
+        self.model, self.projection = model, projection
         self.front_end = FrontEnd(model.feature_extractor)
+        self.width: int = model.config.hidden_size
 
     @classmethod
     def load(
@@ -61,23 +66,45 @@ class ContentEncoder:
         fill(nn.ModuleDict({"final_proj": projection}), state, path.name)
         return cls(model.to(device, dtype), projection.to(device, dtype))
 
-    @torch.inference_mode()
-    def layers(self, audio: Samples, numbers: Sequence[int]) -> list[Tensor]:
-        """Return (frames, width) float32 outputs of layers counted from 1; 0 is their input.
+    def fingerprint(self) -> bytes:
+        """Its biases tell it from another encoder that has since been saved under its name."""
+        biases = (each for name, each in self.model.named_parameters() if name.endswith(".bias"))
+        return b"".join(each.detach().cpu().half().numpy().tobytes() for each in biases)
 
-        The audio is at 16 kHz and has at least 400 samples.
+    def transform(
+        self,
+        x: Tensor,
+        numbers: Sequence[int],
+        through: Callable[[Any, Tensor], Tensor] = operator.call,
+        positions: Tensor | None = None,
+    ) -> list[Tensor]:
+        """The one forward pass, from (batch, vectors, width) to layers counted from 1.
+
+        A caller may bring its own way `through` a layer, and its own positional embedding.
         """
-        model = self.model
-        wave = torch.tensor(audio, device=model.device, dtype=torch.float32)
-        projected = model.feature_projection(self.front_end(wave)[None])
-        x = projected[0] if isinstance(projected, tuple) else projected
-        x = model.encoder.layer_norm(x + model.encoder.pos_conv_embed(x))
+        encoder = self.model.encoder
+        x = encoder.layer_norm(x + (encoder.pos_conv_embed(x) if positions is None else positions))
         outputs = {0: x}
-        for number in range(1, max(numbers) + 1):
-            x = model.encoder.layers[number - 1](x)
+        for number, layer in enumerate(encoder.layers[: max(numbers)], start=1):
+            x = through(layer, x)
             if number in numbers:
                 outputs[number] = x
-        return [outputs[number][0].float() for number in numbers]
+        return [outputs[number].float() for number in numbers]
+
+    @torch.inference_mode()
+    def layers(self, audio: Samples, numbers: Sequence[int]) -> list[Tensor]:
+        """Return (vectors, width) of each layer, for at least 400 samples at 16 kHz."""
+        return [each[0] for each in self.transform(self._projected(audio)[None], numbers)]
+
+    @torch.inference_mode()
+    def short_clips(self, clips: Sequence[Samples], numbers: Sequence[int]) -> Tensor:
+        """Return (clips, vectors, the layers side by side), for clips of one length."""
+        x = torch.stack([self._projected(clip) for clip in clips])
+        return torch.cat(self.transform(x, numbers, through_layer), dim=-1).cpu()
+
+    def _projected(self, audio: Samples) -> Tensor:
+        wave = torch.tensor(audio, device=self.model.device, dtype=torch.float32)
+        return self.model.feature_projection(self.front_end(wave))
 
     @torch.inference_mode()
     def rvc_features(self, audio: Samples, version: str) -> Tensor:
@@ -94,6 +121,22 @@ class ContentEncoder:
                 "hubert_base: rvc models shows where it goes."
             )
         return self.projection(features.to(self.projection.weight.dtype)).float()
+
+
+class EncoderGraph(nn.Module):
+    """For tracing: (1, 1, samples) to (1, frames, width), without the front end's windows."""
+
+    def __init__(self, encoder: ContentEncoder, version: str) -> None:
+        super().__init__()
+        self._encoder, self._rvc_version = encoder, version
+        self.model, self.projection = encoder.model, encoder.projection  # so that both are stored
+
+    def forward(self, source: Tensor) -> Tensor:
+        x = self.model.feature_projection(
+            self.model.feature_extractor(source[:, 0]).transpose(1, 2)
+        )
+        (features,) = self._encoder.transform(x, [RVC_DEPTH[self._rvc_version]])
+        return self._encoder.for_version(features, self._rvc_version)
 
 
 def _build(options: dict[str, Any], depth: int) -> Any:

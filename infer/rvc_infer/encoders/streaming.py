@@ -6,6 +6,7 @@ past, so a block costs only its own frames and a short look-ahead.
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,7 +17,7 @@ from rvc_infer.accel.eight_bit import in_eight_bits
 from rvc_infer.accel.few_rows import for_few_rows
 from rvc_infer.encoders.history import History
 from rvc_infer.encoders.hubert import ContentEncoder
-from rvc_infer.encoders.layers import project, transform
+from rvc_infer.encoders.layers import through_layer
 from rvc_infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
@@ -38,7 +39,6 @@ class StreamingEncoder:
         """`look_ahead` and `memory` count vectors of 20 ms. wav2vec2 wants `unit_variance`."""
         self._encoder, self._numbers = encoder, layers
         self.look_ahead, self._unit_variance = look_ahead, unit_variance
-        self._layers = encoder.model.encoder.layers[: max(layers)]
         is_on_cpu = encoder.model.device.type == "cpu"
         self._linear = in_eight_bits if eight_bit and is_on_cpu else for_few_rows
         conv = encoder.model.encoder.pos_conv_embed.conv
@@ -49,7 +49,7 @@ class StreamingEncoder:
         self._heard = History(_NORM_SAMPLES)
         self._heard.add(torch.zeros(_OVERLAP_SAMPLES, 1))
         self._projected = conv.weight.new_zeros(self._taps // 2 + look_ahead, conv.in_channels)
-        self._past = [History(memory) for _ in self._layers]
+        self._past = {layer: History(memory) for layer in encoder.model.encoder.layers}
 
     @torch.inference_mode()
     def push(self, audio: Samples) -> list[Tensor]:
@@ -57,22 +57,18 @@ class StreamingEncoder:
 
         The last `look_ahead` vectors are provisional. They come again, first, in the next result.
         """
-        model = self._encoder.model
         fresh = self._project(audio)
         self._projected = torch.cat([self._projected[-self._taps // 2 - self.look_ahead :], fresh])
         x = self._projected[-len(fresh) - self.look_ahead :]
-        x = model.encoder.layer_norm(x + self._positions(len(x)))
-        outputs = [x]
-        for layer, past in zip(self._layers, self._past, strict=True):
-            x = transform(layer, x, partial(self._attend, past), self._linear)
-            outputs.append(x)
-        return [outputs[number].float() for number in self._numbers]
+        positions = self._positions(len(x))
+        layers = self._encoder.transform(x[None], self._numbers, self._through, positions)
+        return [each[0] for each in layers]
 
     @torch.inference_mode()
     def forget(self, vectors: int, sparing: int) -> None:
         """Cut the vectors before the newest `sparing` out of the memory."""
         self._heard.forget(vectors * CONTENT_HOP_SAMPLES, sparing * CONTENT_HOP_SAMPLES)
-        for past in self._past:
+        for past in self._past.values():
             past.forget(vectors, sparing)
 
     def _project(self, audio: Samples) -> Tensor:
@@ -80,8 +76,10 @@ class StreamingEncoder:
         wave = self._heard.add(torch.tensor(audio).float()[:, None])[:, 0]
         if self._unit_variance:
             wave = wave / wave.std().clamp_min(1e-8)
-        first_layer = self._encoder.front_end.normalised_first_layer(wave)
-        return project(self._encoder, wave[-len(audio) - _OVERLAP_SAMPLES :], *first_layer)
+        front_end, model = self._encoder.front_end, self._encoder.model
+        weight, bias = (each.to(model.device) for each in front_end.normalised_first_layer(wave))
+        fresh = wave[-len(audio) - _OVERLAP_SAMPLES :].to(model.device)
+        return model.feature_projection(front_end.convolve(fresh, weight, bias, is_short=True))
 
     def _positions(self, count: int) -> Tensor:
         """The positional convolution for the newest vectors, with silence for their future."""
@@ -92,6 +90,6 @@ class StreamingEncoder:
         patches = groups.unfold(0, taps, 1)[-count:].permute(1, 0, 3, 2).flatten(2)
         return F.gelu((patches @ weight[:, :taps].flatten(1, 2)).transpose(0, 1).flatten(1) + bias)
 
-    def _attend(self, past: History, queries: Tensor, seen: Tensor) -> Tensor:
-        seen = past.add(seen, provisional=self.look_ahead)
-        return F.scaled_dot_product_attention(queries[None], seen[:1], seen[1:])[0]
+    def _through(self, layer: Any, x: Tensor) -> Tensor:
+        recall = partial(self._past[layer].add, provisional=self.look_ahead)
+        return through_layer(layer, x, recall, self._linear)

@@ -1,4 +1,4 @@
-"""The pitch methods by name. To add one, list it here and in `PitchMethod` in core/settings.py."""
+"""The pitch methods by name. To add one, list it here and in the setting `PitchMethod`."""
 
 import time
 from collections.abc import Callable
@@ -49,9 +49,13 @@ class PitchTracker:
     smooth: bool
     follows_extremes: bool
 
+    @property
+    def is_neural(self) -> bool:
+        return self.method in ("rmvpe", "fcpe", "crepe")
+
     def __call__(self, audio: Samples) -> Track:
-        f0_hz = self.track(audio)
-        f0_hz = fit_length(median_of_three(f0_hz) if self.smooth else f0_hz, _frames(audio))
+        f0_hz, frames = self.track(audio), len(audio) // FRAME_SAMPLES
+        f0_hz = fit_length(median_of_three(f0_hz) if self.smooth else f0_hz, frames)
         return with_extremes(f0_hz, audio) if self.follows_extremes else f0_hz
 
 
@@ -98,7 +102,3 @@ def load_tracker(
         )
     )
     return tracker
-
-
-def _frames(audio: Samples) -> int:
-    return len(audio) // FRAME_SAMPLES

@@ -27,16 +27,13 @@ def load_crepe(device: torch.device) -> Tracker:
     torchcrepe = _import("torchcrepe")
 
     def track(audio: Samples) -> Track:
-        with _CREPE_TURN:
-            return predict(audio)
-
-    def predict(audio: Samples) -> Track:
+        wave = torch.tensor(audio, dtype=torch.float32)[None]
         # torchcrepe dithers its pitch with numpy's global generator; a seed must repeat exactly.
-        callers_state = np.random.get_state()
-        np.random.seed(0)
-        try:
+        with _CREPE_TURN, contextlib.ExitStack() as afterwards:
+            afterwards.callback(np.random.set_state, np.random.get_state())
+            np.random.seed(0)
             f0_hz, periodicity = torchcrepe.predict(
-                torch.tensor(audio, dtype=torch.float32)[None],
+                wave,
                 CONTENT_RATE_HZ,
                 FRAME_SAMPLES,
                 FLOOR_HZ,
@@ -46,8 +43,6 @@ def load_crepe(device: torch.device) -> Tracker:
                 device=device,
                 return_periodicity=True,
             )
-        finally:
-            np.random.set_state(callers_state)
         voiced = torchcrepe.filter.median(periodicity, 3) >= 0.1
         return (torchcrepe.filter.mean(f0_hz, 3) * voiced)[0].cpu().double().numpy()
 

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from rvc.core.audio.spool import Samples
 from rvc.models.checkpoints import load_checkpoint
+from rvc_infer.bands import mel_edges_hz, mel_filters
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc_infer.pitch.rmvpe_network import FRAME_MULTIPLE, MEL_BANDS, PITCH_BINS, Rmvpe
 from rvc_infer.pitch.track import Track
@@ -26,7 +27,9 @@ class RmvpeTracker:
     def __init__(self, network: Rmvpe) -> None:
         self.network = network
         self._weight = network.cnn.weight
-        self._filters = torch.from_numpy(_mel_filters()).float().to(self._weight.device)
+        edges_hz = mel_edges_hz(30, CONTENT_RATE_HZ / 2, MEL_BANDS)
+        filters = mel_filters(edges_hz, CONTENT_RATE_HZ, _FFT_SIZE, same_area=True)
+        self._filters = torch.from_numpy(filters).to(self._weight.device)
 
     @classmethod
     def load(cls, path: Path, device: torch.device, dtype: torch.dtype) -> RmvpeTracker:
@@ -65,12 +68,3 @@ def decode_salience(salience: np.ndarray) -> Track:
     weights = np.where(distance <= _BINS_AVERAGED, salience, 0).astype(np.float64)
     cents = (weights * _BIN_CENTS).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-30)
     return np.where(salience.max(axis=1) > _VOICING_THRESHOLD, 10 * 2 ** (cents / 1200), 0)
-
-
-def _mel_filters() -> np.ndarray:
-    """librosa's HTK filters from 30 Hz up, without the seconds that importing it takes."""
-    lowest, highest = np.log1p(np.array([30, CONTENT_RATE_HZ / 2]) / 700)
-    edges = 700 * np.expm1(np.linspace(lowest, highest, MEL_BANDS + 2))
-    hz = np.fft.rfftfreq(_FFT_SIZE, 1 / CONTENT_RATE_HZ)
-    triangles = [np.interp(hz, edges[band : band + 3], [0, 1, 0]) for band in range(MEL_BANDS)]
-    return np.array(triangles) * (2 / (edges[2:] - edges[:-2]))[:, None]

@@ -20,6 +20,8 @@ _VARIANCE_FLOOR = 0.05
 # A covariance from a few frames is mostly chance, so it starts from this many of the target's.
 _PRIOR_FRAMES = 30
 _GAIN_LIMITS = (0.3, 3.0)
+_FULL_TRUST_FRAMES = 80
+_FULL_TRUST_VARIETY = 0.5
 
 
 def speech_weights(envelope: Bands) -> Weights:
@@ -35,6 +37,11 @@ def mean(frames: np.ndarray, weights: Weights) -> np.ndarray:
 
 def deviation(frames: np.ndarray, weights: Weights) -> np.ndarray:
     return np.sqrt(mean(np.square(frames - mean(frames, weights)), weights) + 1e-8)
+
+
+def trust(frames: float, relative_variety: float) -> float:
+    """How far statistics describe a speaker, and not one syllable or note: from 0 to 1."""
+    return min(frames / _FULL_TRUST_FRAMES, 1) * min(relative_variety / _FULL_TRUST_VARIETY, 1) ** 2
 
 
 @dataclass(frozen=True)

@@ -8,26 +8,28 @@ from functools import cache
 import numpy as np
 import pyworld
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples
+from rvc_infer.bands import MEL_CORNER_HZ, interpolation
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.pitch.track import FLOOR_HZ, Track
 
 Bands = NDArray[np.float32]
 
-_MEL_CORNER_HZ = 700
-_MEL_STEP = np.log1p(8000 / _MEL_CORNER_HZ) / 79  # 80 bands at 16 kHz
+_MEL_STEP = np.log1p(8000 / MEL_CORNER_HZ) / 79  # 80 bands at 16 kHz
 _DYNAMIC_RANGE = 1e-10
 # WORLD's own choice for unvoiced frames, 500 Hz, smears hum and the first formant into a roar.
 _UNVOICED_ANALYSIS_HZ = 100.0
 _LOWEST_ANALYSIS_HZ = 71.0
 _SEEDED_LEAD_FRAMES = 64
+_SHARPENING = 0.3
 
 
 def band_hz(rate: int) -> NDArray[np.float64]:
     """The centres of the bands. Those of a lower rate are the first of a higher rate's."""
-    count = int(np.log1p(rate / 2 / _MEL_CORNER_HZ) / _MEL_STEP + 1e-6) + 1
+    count = int(np.log1p(rate / 2 / MEL_CORNER_HZ) / _MEL_STEP + 1e-6) + 1
     return _centres_hz(count)
 
 
@@ -72,11 +74,24 @@ def log_power(envelope: Bands) -> NDArray[np.float32]:
 def warp(envelope: Bands, ratio: float) -> Bands:
     """Move every formant to `ratio` times its frequency."""
     centres_hz = _centres_hz(envelope.shape[1])
-    return envelope @ _interpolation(centres_hz, centres_hz / ratio)
+    return envelope @ interpolation(centres_hz, centres_hz / ratio)
+
+
+def shift_formants(envelope: Bands, semitones: float) -> Bands:
+    """Each frame keeps its power."""
+    if not semitones:
+        return envelope
+    shifted = warp(envelope, 2 ** (semitones / 12))
+    return shifted + (log_power(envelope) - log_power(shifted))[:, None]
+
+
+def sharpen(envelope: Bands, frames: float) -> Bands:
+    """Restore changes quicker than `frames`, which windows, averages and regression smooth away."""
+    return np.asarray(envelope + _SHARPENING * (envelope - gaussian_filter1d(envelope, frames, 0)))
 
 
 def _centres_hz(count: int) -> NDArray[np.float64]:
-    return _MEL_CORNER_HZ * np.expm1(_MEL_STEP * np.arange(count))
+    return MEL_CORNER_HZ * np.expm1(_MEL_STEP * np.arange(count))
 
 
 def _times(f0_hz: Track) -> NDArray[np.float64]:
@@ -86,16 +101,10 @@ def _times(f0_hz: Track) -> NDArray[np.float64]:
 @cache
 def _bands_to_bins(rate: int) -> Bands:
     bins = pyworld.get_cheaptrick_fft_size(rate) // 2 + 1
-    return _interpolation(band_hz(rate), np.linspace(0, rate / 2, bins))
+    return interpolation(band_hz(rate), np.linspace(0, rate / 2, bins))
 
 
 @cache
 def _bins_to_bands(rate: int) -> Bands:
     triangles = _bands_to_bins(rate)
     return (triangles / triangles.sum(axis=1, keepdims=True)).T
-
-
-def _interpolation(known_hz: np.ndarray, wanted_hz: np.ndarray) -> Bands:
-    """The (known, wanted) matrix that interpolates linearly."""
-    rows = [np.interp(wanted_hz, known_hz, row) for row in np.eye(len(known_hz))]
-    return np.array(rows, dtype=np.float32)

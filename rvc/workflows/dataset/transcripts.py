@@ -6,20 +6,19 @@ import re
 import zlib
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
 from rvc.core.confinement import allowed, is_allowed
-from rvc.core.errors import RvcError, SettingsError
+from rvc.core.errors import SettingsError
 from rvc.core.events import Report, silent
 from rvc.core.files import digest
 from rvc.core.paths import natural_key
+from rvc.core.records import Record
 from rvc.core.text import read_text, write_text
 from rvc.workflows.dataset import transcript_lines as lines
 from rvc.workflows.dataset.transcript_lines import one_field
 from rvc_train.errors import DatasetError
-from rvc_train.experiment.records import Record
 
 RECORD_NAME = "transcripts.json"
 LIST_NAME = "transcripts.list"
@@ -73,7 +72,7 @@ class Transcript(BaseModel):
 
 
 class Transcripts(Record):
-    error: ClassVar[type[RvcError]] = DatasetError
+    error = DatasetError
 
     speaker: str = ""
     clips: dict[str, Transcript] = Field(default_factory=dict)  # by path within the folder

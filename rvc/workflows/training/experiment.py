@@ -84,12 +84,12 @@ class Training:
     def index(self) -> Path:
         """Build the retrieval index in the experiment's folder. Asking for one means RVC."""
         self._experiment.reload()
-        becomes_rvc = self._experiment.is_kind_open and not self._experiment.kind.has_index_file
+        becomes_rvc = self._experiment.is_kind_open and not self._experiment.kind.is_rvc
         with self._opened({"kind": "rvc"} if becomes_rvc else {}) as experiment:
             if becomes_rvc:
                 self._report(Notice(reason_for("rvc", self._device, experiment.name)))
                 extract_features(experiment, self._devices, self._report)
-            if not experiment.kind.has_index_file:
+            if not experiment.kind.is_rvc:
                 raise SettingsError(
                     "{name} is a light voice, which keeps its index inside its own file. Training "
                     "builds it.",
@@ -100,18 +100,16 @@ class Training:
     def estimate(self, **settings: Any) -> Estimate:
         """Prepare what is missing, and time a few steps without keeping them."""
         from rvc_train.loop import run as loop
-        from rvc_train.loop.process_group import joined
+        from rvc_train.loop.process_group import process_group
 
         with self._opened(settings) as experiment:
             self._prepare(to_train=False)
             if len(self._devices) > 1:
-                estimate = run_process_group(
-                    experiment, self._devices, self._report, rehearsal=True
-                )
+                estimate = run_process_group(experiment, self._devices, self._report, dry_run=True)
                 assert estimate
                 return estimate
-            with joined(self._devices) as team:
-                return loop.dry_run(experiment, team, self._report)
+            with process_group(self._devices) as group:
+                return loop.dry_run(experiment, group, self._report)
 
     def train(self, **settings: Any) -> Path:
         """Run every stage that is still needed, and return the voice, which is in weights/.
@@ -119,27 +117,27 @@ class Training:
         Under torchrun every process calls this, and only the first one writes.
         """
         from rvc_train.loop import run as loop
-        from rvc_train.loop.process_group import joined
+        from rvc_train.loop.process_group import process_group
 
         experiment = self._experiment
         launches = len(self._devices) > 1 and "WORLD_SIZE" not in os.environ
-        with termination.deferred(), joined(["cpu"] if launches else self._devices) as team:
-            if not team.leads:
-                team.gather(None)
+        with termination.deferred(), process_group(["cpu"] if launches else self._devices) as group:
+            if not group.leads:
+                group.gather(None)
                 experiment.reload()
-                loop.train(experiment, team, silent)
-                return team.gather(Path())[0]
+                loop.train(experiment, group, silent)
+                return group.gather(Path())[0]
             with self._opened(settings):
                 self._prepare(to_train=True)
-                if experiment.kind.has_index_file:
+                if experiment.kind.is_rvc:
                     build_index(experiment, self._report)
-                team.gather(None)
+                group.gather(None)
                 if launches:
                     run_process_group(experiment, self._devices, self._report)
                 else:
-                    loop.train(experiment, team, self._report)
+                    loop.train(experiment, group, self._report)
                 self._comment_on_saves()
-                return team.gather(self.take("last"))[0]
+                return group.gather(self.take("last"))[0]
 
     def saves(self) -> list[Save]:
         """Return the saves to choose from, oldest first."""
@@ -172,13 +170,13 @@ class Training:
             experiment.clips()
         with termination.deferred(), experiment.locked():
             adopt_webui_clips(experiment, self._report)
-            old, before = experiment.memory, experiment.manifest()
+            old, before = experiment.record, experiment.manifest()
             self._remember(changes, may_recut)
             try:
                 yield experiment
             except RvcError:
                 if before and experiment.manifest() == before:  # The clips are still the old ones.
-                    asked = experiment.memory.settings.changed(
+                    asked = experiment.record.settings.changed(
                         dataset=old.settings.dataset, sample_rate=old.settings.sample_rate
                     )
                     experiment.remember(settings=asked)
@@ -191,7 +189,7 @@ class Training:
         is_news = experiment.is_new or settings.kind != experiment.settings.kind
         if is_news and (is_automatic or settings.kind == suited_kind(self._device)):
             self._report(Notice(reason_for(settings.kind, self._device, experiment.name)))
-        learnt = experiment.memory.learnt
+        learnt = experiment.record.learnt
         if learnt is None and experiment.state_files():  # Older records do not say.
             learnt = experiment.contents() or None
         experiment.remember(settings=settings, is_kind_automatic=is_automatic, learnt=learnt)

@@ -14,14 +14,14 @@ from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import load_checkpoint, safetensors_metadata
 from rvc.voices.library import removed_path, voices_called
 from rvc.workflows.voices.tools import edit_voice
+from rvc_train.errors import TrainingRecord
 from rvc_train.experiment.folder import Experiment
-from rvc_train.experiment.records import Record
 from rvc_train.experiment.saves import Save, list_saves
 
-_RECEIPT_NAME = "published.json"
+_RECORD_NAME = "published.json"
 
 
-class PublishedDigests(Record):
+class PublishedDigests(TrainingRecord):
     """The saves that the experiment put in weights/, by their file names there."""
 
     digests: dict[str, str] = Field(default_factory=dict)  # of the files
@@ -30,15 +30,15 @@ class PublishedDigests(Record):
 
 def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Path:
     """Copy a save and the index. The voice keeps the notes and settings that its user gave it."""
-    receipt = PublishedDigests.read(experiment.folder / _RECEIPT_NAME) or PublishedDigests()
-    target = _free_or_ours(experiment, checked_name(name), receipt)
+    published = PublishedDigests.read(experiment.folder / _RECORD_NAME) or PublishedDigests()
+    target = _free_or_ours(experiment, checked_name(name), published)
     notes = None
     if target.exists():
-        published = receipt.digests[target.name]
-        notes = _notes_of(target) if digest(target) != published else None
+        last = published.digests[target.name]
+        notes = _notes_of(target) if digest(target) != last else None
         # A save of the same recordings can simply be taken again.
         kin = (each for each in list_saves(experiment)[::-1] if each.generation == save.generation)
-        if not any(digest(each.files.voice) == published for each in kin):
+        if not any(digest(each.files.voice) == last for each in kin):
             _keep_copy(target, experiment.workspace, report)
     with atomic_path(target) as partial:
         copy_file(save.files.voice, partial)
@@ -46,9 +46,9 @@ def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Pa
             edit_voice(partial, notes=notes, workspace=experiment.workspace)
         if experiment.index_path:
             copy_file(experiment.index_path, target.with_suffix(".index"))
-    receipt.digests[target.name] = digest(save.files.voice)
-    receipt.weights[target.name] = _weights_digest(target)
-    receipt.write(experiment.folder / _RECEIPT_NAME)
+    published.digests[target.name] = digest(save.files.voice)
+    published.weights[target.name] = _weights_digest(target)
+    published.write(experiment.folder / _RECORD_NAME)
     if target.stem != name.strip():
         report(
             notice(
@@ -60,31 +60,33 @@ def publish(experiment: Experiment, save: Save, name: str, report: Report) -> Pa
     return target
 
 
-def _free_or_ours(experiment: Experiment, name: str, receipt: PublishedDigests) -> Path:
+def _free_or_ours(experiment: Experiment, name: str, published: PublishedDigests) -> Path:
     for stem in numbered_names(name):
-        target = experiment.workspace.weights / f"{stem}{experiment.kind.voice_suffix}"
+        target = experiment.workspace.weights / f"{stem}{experiment.kind.suffix}"
         taken = voices_called(stem, experiment.workspace)
-        if taken == [target] and _is_ours(target, experiment, receipt):
+        if taken == [target] and _is_ours(target, experiment, published):
             break
-        is_index_free = target.name in receipt.digests or not target.with_suffix(".index").exists()
+        is_index_free = (
+            target.name in published.digests or not target.with_suffix(".index").exists()
+        )
         if not taken and is_index_free:
             break
     return target
 
 
-def _is_ours(voice: Path, experiment: Experiment, receipt: PublishedDigests) -> bool:
-    published = receipt.digests.get(voice.name)
-    if published in (None, digest(voice)):
-        return published is not None
+def _is_ours(voice: Path, experiment: Experiment, published: PublishedDigests) -> bool:
+    last = published.digests.get(voice.name)
+    if last in (None, digest(voice)):
+        return last is not None
     with suppress(VoiceError):
-        if voice.name in receipt.weights:
-            return _weights_digest(voice) == receipt.weights[voice.name]
-        # An older receipt knows only the file, which is still among the saves.
+        if voice.name in published.weights:
+            return _weights_digest(voice) == published.weights[voice.name]
+        # An older record knows only the file, which is still among the saves.
         saves = (save.files.voice for save in list_saves(experiment))
         return any(
             _weights_digest(path) == _weights_digest(voice)
             for path in saves
-            if digest(path) == published
+            if digest(path) == last
         )
     return False
 

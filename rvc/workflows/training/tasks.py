@@ -11,13 +11,13 @@ from rvc.core.files import copy_file
 from rvc.core.paths import free_path, safe_name
 from rvc.core.task import AddedVoices, StoredMessage, Task, TaskResult
 from rvc.core.workspace import Workspace
+from rvc.voices.kinds import KINDS
 from rvc.workflows.training.dataset import without_speech
 from rvc.workflows.training.experiment import Training
 from rvc_train.dataset import recordings
 from rvc_train.dataset.check import Finding
 from rvc_train.dataset.slicing import slice_recordings
 from rvc_train.experiment.folder import Experiment
-from rvc_train.kinds.trainers import KINDS
 from rvc_train.settings import SlicerSettings, TrainingSettings
 
 Stage = Literal["preprocess", "extract", "index", "estimate", "train"]
@@ -106,7 +106,7 @@ class RunStage(Task):
             return StageResult(estimate=training.estimate(**settings).message)
         else:
             voice = training.train(**settings)
-            has_index = KINDS[training.settings.kind].has_index_file
+            has_index = KINDS[training.settings.kind].is_rvc
             index = [voice.with_suffix(".index")] if has_index else []
             return StageResult(outputs=[voice, *index], voice=voice.stem)
         return StageResult()

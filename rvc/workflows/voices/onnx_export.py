@@ -45,7 +45,7 @@ class ExportOnnx(Task):
                 name=path.stem,
             )
         report(Progress("Loading the voice"))
-        from rvc_infer.kinds.rvc.onnx.export import export_voice
+        from rvc_infer.kinds.rvc.onnx.export import export_synthesizer
         from rvc_infer.kinds.rvc.voice_file import VoiceFile
         from rvc_infer.voice import load_voice
 
@@ -66,7 +66,7 @@ class ExportOnnx(Task):
             index = self._index_beside(info, origin)
         agreements = self._export_base_models(info, workspace, report) if self.base_models else {}
         with target.writing(report) as file:
-            snr_db = export_voice(VoiceFile.read(path), path.name, file, report)
+            snr_db = export_synthesizer(VoiceFile.read(path), path.name, file, report)
         outputs = [target.path, *agreements]
         if index and info.index:
             with index.writing(silent) as file:

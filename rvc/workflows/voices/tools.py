@@ -99,7 +99,7 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
                 config=replace(voice.config, speakers=speakers),
                 weights=voice.weights | {"emb_g.weight": voice.weights["emb_g.weight"][:speakers]},
                 pitch_range=pitch_range(clips),
-                fills_unvoiced=experiment.memory.fills_unvoiced,
+                fills_unvoiced=experiment.record.fills_unvoiced,
             )
     if index:
         if (new_index := target.with_suffix(".index")).exists():

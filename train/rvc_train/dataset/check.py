@@ -12,7 +12,7 @@ from rvc.core.events import Notice
 from rvc.core.paths import natural_key
 from rvc.voices.info import PitchRange
 from rvc_i18n import Message, message
-from rvc_train.experiment.clips import Manifest, Measures, Source
+from rvc_train.experiment.clips import DatasetFile, Manifest, RecordingQuality
 from rvc_train.settings import RATES_HZ, RateName
 
 _ENOUGH_MINUTES = 5
@@ -97,7 +97,7 @@ def typical_bandwidth_hz(manifest: Manifest) -> float | None:
     return _typical(used, "bandwidth_hz") if any(each.measures for each in used.values()) else None
 
 
-def _typical(used: dict[str, Source], field: str) -> float:
+def _typical(used: dict[str, DatasetFile], field: str) -> float:
     """The median over the usable sound, so that neither pauses nor a few odd files decide."""
     measured = [source for source in used.values() if source.measures]
     values = [getattr(source.measures, field) for source in measured]
@@ -105,7 +105,7 @@ def _typical(used: dict[str, Source], field: str) -> float:
     return float(np.quantile(values, 0.5, weights=frames, method="inverted_cdf"))
 
 
-def _findings(used: dict[str, Source], bandwidth_hz: float, rate: str) -> Iterator[Message]:
+def _findings(used: dict[str, DatasetFile], bandwidth_hz: float, rate: str) -> Iterator[Message]:
     measured = {name: source.measures for name, source in used.items() if source.measures}
     yield message(
         "The sound reaches up to {khz} kHz, so an RVC voice should have the sample rate {rate}.",
@@ -129,7 +129,7 @@ def _findings(used: dict[str, Source], bandwidth_hz: float, rate: str) -> Iterat
         yield message("Nothing is clipped.")
 
 
-def _warnings(measured: dict[str, Measures]) -> Iterator[Message]:
+def _warnings(measured: dict[str, RecordingQuality]) -> Iterator[Message]:
     files = measured.items()
     if names := [name for name, each in files if each.clipped_share > _CLIPPED_SHARE]:
         yield message(
@@ -152,7 +152,7 @@ def _warnings(measured: dict[str, Measures]) -> Iterator[Message]:
         yield message("Probably duplicates, of which one is enough: {names}.", names=_listed(pairs))
 
 
-def _near_duplicates(measured: dict[str, Measures]) -> Iterator[str]:
+def _near_duplicates(measured: dict[str, RecordingQuality]) -> Iterator[str]:
     names = sorted(measured, key=lambda name: measured[name].seconds)
     seconds = np.array([measured[name].seconds for name in names])
     outlines = np.array([measured[name].outline for name in names])

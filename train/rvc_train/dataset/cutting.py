@@ -15,10 +15,10 @@ from rvc.core.events import Report
 from rvc.core.files import digest
 from rvc_i18n import Message, message
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
+from rvc_infer.pitch.signal_methods import praat
 from rvc_train.dataset.cut_points import Span, find_slices, split_into_pieces
-from rvc_train.dataset.levels import rough_pitch
 from rvc_train.dataset.recording_quality import measure
-from rvc_train.experiment.clips import SHORTEST_CLIP_FRAMES, Source, write_wave
+from rvc_train.experiment.clips import SHORTEST_CLIP_FRAMES, DatasetFile, write_wave
 from rvc_train.experiment.folder import Experiment
 from rvc_train.settings import SlicerSettings
 
@@ -28,13 +28,13 @@ _LEAST_VOICED_SHARE = 0.03
 
 def cut_file(
     path: Path, number: int, experiment: Experiment, stopping: threading.Event, report: Report
-) -> Source:
+) -> DatasetFile:
     rate, settings = experiment.settings.rate_hz, experiment.settings
     try:
-        source = Source(file_digest=digest(path) if path.is_file() else "")
+        source = DatasetFile(file_digest=digest(path) if path.is_file() else "")
         original = read_recording(path, report=report).audio
     except (AudioError, PermissionError, FileNotFoundError) as error:
-        return Source(skipped=explain(error).to_json())
+        return DatasetFile(skipped=explain(error).to_json())
     tracks = []
     for _, piece in levelled_pieces(without_rumble(original, rate), settings.clip_seconds):
         frames = len(piece) * FRAMES_PER_SECOND // rate
@@ -46,14 +46,16 @@ def cut_file(
             write_wave(clip.audio_path, piece, rate)
             write_wave(clip.audio_16k_path, piece_16k, CONTENT_RATE_HZ)
             source.clips[clip.name] = frames
-            tracks.append(rough_pitch(piece_16k))
+            tracks.append(praat(piece_16k))
     if not tracks:
-        return Source(skipped=_why_no_clips(original).to_json())
+        return DatasetFile(skipped=_why_no_clips(original).to_json())
     f0_hz = np.concatenate(tracks)
     if settings.uses_pitch and (f0_hz > 0).mean() < _LEAST_VOICED_SHARE:
         for name in source.clips:
             experiment.clip(name).audio_path.unlink()
-        return Source(skipped=message("No voice is heard in it: nothing has a pitch.").to_json())
+        return DatasetFile(
+            skipped=message("No voice is heard in it: nothing has a pitch.").to_json()
+        )
     source.measures = measure(original, f0_hz)
     return source
 

@@ -1,12 +1,10 @@
 """A recording's level over time, and the level below which it is pausing."""
 
-import threading
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rvc.core.audio.resample import fit_length, resample
-from rvc.core.audio.spool import Samples, Spool
+from rvc.core.audio.spool import Spool
 from rvc_infer.frames import CONTENT_RATE_HZ
 from rvc_infer.pitch.signal_methods import praat
 
@@ -23,7 +21,6 @@ _PAUSE_ABOVE_NOISE_DB = 3
 _LEAST_CONTRAST_DB = 10  # between the voice and anything that is taken for its background
 _PAUSE_FRAMES = 20  # 0.3 s
 _STEADY_DB = 8
-_PRAAT = threading.Lock()  # Praat keeps global state
 
 
 def hop_samples(rate: int) -> int:
@@ -56,11 +53,6 @@ def silence_level_db(audio: Spool, levels: np.ndarray) -> float:
     return max(level_db, _LOWEST_SILENCE_DB)
 
 
-def rough_pitch(samples_16k: Samples) -> np.ndarray:
-    with _PRAAT:
-        return praat(samples_16k)
-
-
 def _noise_db(audio: Spool, levels_db: np.ndarray) -> float:
     """The top of the background, heard in the quietest steady stretches of a pause's length."""
     if len(levels_db) < _PAUSE_FRAMES:
@@ -73,7 +65,7 @@ def _noise_db(audio: Spool, levels_db: np.ndarray) -> float:
     start, hop = starts[tops[starts].argsort()[len(starts) // 50]], hop_samples(audio.rate)
     samples = audio.read(start * hop, (start + _PAUSE_FRAMES) * hop)
     # Without real pauses the quietest steady stretch is a soft note, which must stay.
-    f0_hz = rough_pitch(resample(samples - samples.mean(), audio.rate, CONTENT_RATE_HZ))
+    f0_hz = praat(resample(samples - samples.mean(), audio.rate, CONTENT_RATE_HZ))
     is_note = (f0_hz > 0).mean() > 0.5 and not _is_mains_hum(f0_hz[f0_hz > 0])
     return -np.inf if is_note else float(tops[start])
 

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -14,12 +15,11 @@ from rvc.core.files import digest
 from rvc.core.paths import free_path, safe_name
 from rvc_train.dataset.check import DatasetCheck, check_dataset, rate_for
 from rvc_train.dataset.cutting import cut_file
-from rvc_train.dataset.parallel import in_parallel
 from rvc_train.dataset.recordings import Recordings
 from rvc_train.dataset.speakers import check_speaker_count, number_speakers
 from rvc_train.errors import TrainingError
 from rvc_train.experiment import clips, webui_folder
-from rvc_train.experiment.clips import ADOPTED, Manifest, Source
+from rvc_train.experiment.clips import ADOPTED, DatasetFile, Manifest
 from rvc_train.experiment.folder import Experiment
 from rvc_train.settings import USUAL_RATE
 
@@ -35,7 +35,7 @@ def preprocess(experiment: Experiment, found: Recordings, report: Report) -> Dat
 
     A sample rate of auto follows the recordings until there is a save.
     """
-    asked, old = experiment.memory.settings, experiment.manifest()
+    asked, old = experiment.record.settings, experiment.manifest()
     if asked.speaker_folders:
         check_speaker_count(found.paths)
     has_adopted = old and any(source.is_adopted for source in old.sources.values())
@@ -98,11 +98,11 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
     numbers = {name: manifest.next_number + place for place, name in enumerate(pending)}
     manifest.next_number += len(pending)
     for name, cause in found.left_out.items():
-        manifest.sources[name] = Source(skipped=cause.to_json())
+        manifest.sources[name] = DatasetFile(skipped=cause.to_json())
     had_clips = bool(old and old.used())
     stopping = threading.Event()
 
-    def cut(name: str) -> tuple[Source, list[Event]]:
+    def cut(name: str) -> tuple[DatasetFile, list[Event]]:
         said: list[Event] = []
         return cut_file(paths[name], numbers[name], experiment, stopping, said.append), said
 
@@ -116,19 +116,19 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
 
     report(Progress("Preparing the recordings", 0, len(pending)))
     try:
-        with in_parallel(cut, pending, min(os.cpu_count() or 1, _MOST_THREADS)) as outcomes:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
             try:
-                for done, (name, (source, said)) in enumerate(outcomes, start=1):
-                    manifest.sources[name] = source
+                names = {pool.submit(cut, name): name for name in pending}
+                for done, future in enumerate(as_completed(names), start=1):
+                    manifest.sources[names[future]], said = future.result()
                     if done % _FILES_BETWEEN_RECORDS == 0:
                         keep_progress()
-                    for event in (
-                        *said,
-                        Progress("Preparing the recordings", done, len(pending), name),
-                    ):
+                    for event in said:
                         report(event)
+                    report(Progress("Preparing the recordings", done, len(pending), names[future]))
             finally:
                 stopping.set()
+                pool.shutdown(cancel_futures=True)
     except Stopped:
         keep_progress()
         for name in numbers.keys() - manifest.sources.keys():  # cut in part, or too late
@@ -154,7 +154,9 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
 def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, Path]) -> Manifest:
     settings = experiment.settings
     manifest = Manifest(rate_hz=settings.rate_hz, clip_seconds=settings.clip_seconds)
-    manifest.next_number = max(_first_free_number(experiment), old.next_number if old else 0)
+    manifest.next_number = max(
+        clips.first_free_number(experiment.folder), old.next_number if old else 0
+    )
     if old is None:
         return manifest
     manifest.speakers = old.speakers
@@ -178,21 +180,13 @@ def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, P
     return manifest
 
 
-def _digest_if_same(source: Source, path: Path) -> str | None:
+def _digest_if_same(source: DatasetFile, path: Path) -> str | None:
     with suppress(OSError):
         identity, status = digest(path), path.stat()
         has_same_stamp = source.stamp == (status.st_size, status.st_mtime_ns)
         if source.file_digest == identity or (not source.file_digest and has_same_stamp):
             return identity
     return None
-
-
-def _first_free_number(experiment: Experiment) -> int:
-    """There may be clips and features that no manifest lists."""
-    folders = (clips.AUDIO_FOLDER, clips.FEATURE_FOLDERS)
-    names = (path.name for folder in folders for path in experiment.folder.glob(f"{folder}/*"))
-    numbers = (name.partition("_")[0] for name in names)
-    return 1 + max((int(number) for number in numbers if number.isdecimal()), default=-1)
 
 
 def _remove_stale_clips(

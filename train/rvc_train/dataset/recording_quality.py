@@ -7,21 +7,21 @@ import numpy as np
 from rvc.core.audio.bandwidth import bandwidth_hz
 from rvc.core.audio.spool import Spool
 from rvc_train.dataset.levels import frame_levels
-from rvc_train.experiment.clips import Measures
+from rvc_train.experiment.clips import RecordingQuality
 
 OUTLINE_POINTS = 64
 _FULL_SCALE = 0.999
 _PITCH_THINNING = 10
 
 
-def measure(audio: Spool, f0_hz: np.ndarray) -> Measures:
+def measure(audio: Spool, f0_hz: np.ndarray) -> RecordingQuality:
     """`audio` is at its own rate, and unfiltered."""
     levels = frame_levels(audio)
     noise, voice = 20 * np.log10(np.maximum(np.percentile(levels, [5, 90]), 1e-5))
     digest = hashlib.sha256()
     for block in audio.blocks():
         digest.update(block.tobytes())
-    return Measures(
+    return RecordingQuality(
         seconds=audio.seconds,
         bandwidth_hz=bandwidth_hz(audio),
         clipped_share=_clipped_share(audio),

@@ -1,14 +1,12 @@
 """The slicer's record of its clips, which lies beside them."""
 
 from pathlib import Path, PureWindowsPath
-from typing import ClassVar
 
 from pydantic import BaseModel, Field, field_validator
 
 from rvc.core.confinement import allowed
-from rvc.core.errors import RvcError
+from rvc.core.records import Record
 from rvc_train.errors import DatasetError
-from rvc_train.experiment.records import Record
 from rvc_train.settings import SlicerSettings
 
 RECORD_NAME = "slices.json"
@@ -40,7 +38,7 @@ class SlicedRecording(BaseModel):
 class Slices(Record):
     """With it, slicing again replaces its own files and no others."""
 
-    error: ClassVar[type[RvcError]] = DatasetError
+    error = DatasetError
 
     recordings: dict[str, SlicedRecording] = Field(default_factory=dict)  # by the source's path
 

@@ -1,11 +1,12 @@
-"""Which kind of voice an experiment trains when nobody has said."""
+"""Which kind of voice an experiment trains, and how, when nobody has said."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from rvc.core.devices import list_gpus
+from rvc.voices.kinds import KINDS
 from rvc_i18n import Message, message
-from rvc_train.settings import KindName, device_names
+from rvc_train.settings import KindName, TrainingSettings, device_names
 
 _RVC_ONLY = (
     "version", "encoder", "speaker_folders", "from_scratch", "pretrained_generator",
@@ -16,6 +17,12 @@ _RVC_ONLY = (
 def suited_kind(device: str = "auto") -> KindName:
     first = device_names(device)[0]
     return "rvc" if first.startswith("cuda") or (first == "auto" and list_gpus()) else "light"
+
+
+def usual_settings(kind: str) -> dict[str, Any]:
+    """This kind's value of each setting whose default depends on the kind."""
+    plain, keys = TrainingSettings(), {key for each in KINDS.values() for key in each.usual}
+    return {key: KINDS[kind].usual.get(key, getattr(plain, key)) for key in sorted(keys)}
 
 
 def implies_rvc(changes: Mapping[str, Any]) -> bool:

@@ -1,6 +1,7 @@
 """The clips of an experiment, laid out as in the RVC WebUI, and where each came from."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,7 @@ from pydantic import BaseModel, Field
 
 from rvc.core.audio.spool import Samples
 from rvc.core.files import atomic_write
-from rvc_train.errors import TrainingError
-from rvc_train.experiment.records import Record
+from rvc_train.errors import TrainingError, TrainingRecord
 
 AUDIO_FOLDER = "0_gt_wavs"
 AUDIO_16K_FOLDER = "1_16k_wavs"
@@ -53,7 +53,7 @@ class Clip:
         return self.root / self.feature_folder / f"{self.name}.npy"
 
 
-class Measures(BaseModel):
+class RecordingQuality(BaseModel):
     """What the dataset check needs to know of one recording."""
 
     seconds: float
@@ -66,14 +66,14 @@ class Measures(BaseModel):
     outline: list[float]  # its loudness over time, which survives re-encoding
 
 
-class Source(BaseModel):
+class DatasetFile(BaseModel):
     """One file of the dataset."""
 
     file_digest: str = ""
     stamp: tuple[int, int] = (0, 0)  # size and time of change, which is all that older records have
     speaker: int = 0
     clips: dict[str, int] = {}  # name to frames
-    measures: Measures | None = None
+    measures: RecordingQuality | None = None
     skipped: dict[str, Any] | None = None  # the reason, as a Message
 
     @property
@@ -82,7 +82,7 @@ class Source(BaseModel):
         return bool(self.clips) and not self.measures
 
 
-class Manifest(Record):
+class Manifest(TrainingRecord):
     """What preprocessing made of a dataset."""
 
     rate_hz: int
@@ -91,7 +91,7 @@ class Manifest(Record):
     # Never reused, so that nothing computed from an old clip can pass for a new one's.
     next_number: int = 0
     speakers: list[str] = Field(default_factory=list)
-    sources: dict[str, Source] = Field(default_factory=dict)
+    sources: dict[str, DatasetFile] = Field(default_factory=dict)
 
     def copies(self) -> dict[str, str]:
         """Map each file that repeats another sample for sample to that other."""
@@ -103,7 +103,7 @@ class Manifest(Record):
         }
         return {name: original for name, original in originals.items() if name != original}
 
-    def used(self) -> dict[str, Source]:
+    def used(self) -> dict[str, DatasetFile]:
         copies = self.copies()
         return {
             name: source
@@ -119,6 +119,13 @@ class Manifest(Record):
             else ADOPTED + next(iter(source.clips))
             for source in self.used().values()
         )
+
+
+def first_free_number(root: Path) -> int:
+    """There may be clips and features that no manifest lists."""
+    paths = chain(root.glob(f"{AUDIO_FOLDER}/*"), root.glob(f"{FEATURE_FOLDERS}/*"))
+    numbers = (path.name.partition("_")[0] for path in paths)
+    return 1 + max((int(number) for number in numbers if number.isdecimal()), default=-1)
 
 
 def write_wave(path: Path, samples: Samples, rate: int) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from rvc.core.events import Report, notice
 from rvc.core.files import retrying
 from rvc_train.experiment.clips import ADOPTED
+from rvc_train.experiment.curves import metrics_path
 from rvc_train.experiment.folder import Experiment, ExperimentRecord
-from rvc_train.loop.curves import metrics_path
 from rvc_train.settings import FIXED_BY_TRAINING
 
 _FOLDER = "earlier"
@@ -20,21 +20,21 @@ def has_unlearning(experiment: Experiment) -> bool:
 
     A clip from the RVC WebUI does not count: that program's checkpoints stay where they are.
     """
-    gone = set(experiment.memory.learnt or ()) - set(experiment.contents())
+    gone = set(experiment.record.learnt or ()) - set(experiment.contents())
     return any(not each.startswith(ADOPTED) for each in gone)
 
 
 def follow_dataset(experiment: Experiment, report: Report) -> bool:
     """Put the run that belongs to today's recordings in place. Return whether anything moved."""
-    memory, home = experiment.memory, experiment.folder / _FOLDER
-    if memory.learnt == experiment.contents():
+    record, home = experiment.record, experiment.folder / _FOLDER
+    if record.learnt == experiment.contents():
         return False
     earlier = _earlier_run(experiment, home)
     if not earlier and not has_unlearning(experiment):
         return False
-    if memory.learnt is not None:
+    if record.learnt is not None:
         target = next(home / str(n) for n in count(1) if not (home / str(n)).exists())
-        memory.write(target / _RECORD_NAME)
+        record.write(target / _RECORD_NAME)
         _move(_files_of_run(experiment), target)
         experiment.remember(learnt=None, generation=0, held_out=[])
         if not earlier:
@@ -46,9 +46,9 @@ def follow_dataset(experiment: Experiment, report: Report) -> bool:
                 )
             )
     if earlier:
-        folder, record = earlier
+        folder, its = earlier
         _move([path for path in folder.iterdir() if path.name != _RECORD_NAME], experiment.folder)
-        experiment.remember(**record.model_dump(include=_OF_A_RUN))
+        experiment.remember(**its.model_dump(include=_OF_A_RUN))
         (folder / _RECORD_NAME).unlink()
         folder.rmdir()
         report(notice("These recordings were trained before, so that training is brought back."))
@@ -57,7 +57,7 @@ def follow_dataset(experiment: Experiment, report: Report) -> bool:
 
 def _earlier_run(experiment: Experiment, home: Path) -> tuple[Path, ExperimentRecord] | None:
     for path in sorted(home.glob(f"*/{_RECORD_NAME}")):
-        record, now = ExperimentRecord.read(path), experiment.memory.settings
+        record, now = ExperimentRecord.read(path), experiment.record.settings
         assert record
         fits = all(getattr(record.settings, key) == getattr(now, key) for key in FIXED_BY_TRAINING)
         if fits and record.learnt == experiment.contents():

@@ -1,8 +1,8 @@
 """Pitch and content features for every clip, spread over the chosen devices."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import cast
@@ -22,13 +22,10 @@ from rvc.voices.info import PitchRange
 from rvc_i18n import mark
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
 from rvc_infer.pitch.track import coarse_pitch, fill_unvoiced
-from rvc_train.errors import TrainingError
+from rvc_train.errors import TrainingError, gigabytes
 from rvc_train.experiment import clips
 from rvc_train.experiment.clips import Clip, read_array, read_wave, write_array, write_wave
 from rvc_train.experiment.folder import Experiment
-from rvc_train.loop.estimate import gigabytes
-
-_NEURAL_PITCH_METHODS = ("rmvpe", "fcpe", "crepe")
 
 
 def extract_features(experiment: Experiment, devices: list[str], report: Report) -> None:
@@ -47,8 +44,8 @@ def extract_features(experiment: Experiment, devices: list[str], report: Report)
 
 
 def clips_with_features(experiment: Experiment) -> list[Clip]:
-    found, memory = experiment.clips(), experiment.memory
-    is_current = memory.encoder == experiment.kind.encoder(experiment.settings)
+    found, record = experiment.clips(), experiment.record
+    is_current = record.encoder == experiment.encoder
     if not is_current or not all(_has_pitch(c) and c.features_path.is_file() for c in found):
         raise TrainingError(
             "The pitch and features of {name} have not all been extracted. Run that stage, or "
@@ -71,22 +68,19 @@ def _extract_pitch(
     from rvc_infer.pitch.methods import load_tracker
     from rvc_infer.runtime import Runtime
 
+    settings = experiment.settings
     trackers: list[Callable[[Samples], np.ndarray]] = []
     for name in devices if pending else ():
-        method = cast(
-            PitchMethod, experiment.memory.pitch_method or experiment.settings.pitch_method
-        )
+        method = cast(PitchMethod, experiment.record.pitch_method or settings.pitch_method)
         runtime = Runtime(experiment.workspace, torch_device(name))
-        tracker = load_tracker(
-            runtime, method, precision=experiment.settings.precision, report=report
-        )
+        tracker = load_tracker(runtime, method, precision=settings.precision, report=report)
         trackers.append(tracker)
         experiment.remember(pitch_method=tracker.method)
-        if tracker.method not in _NEURAL_PITCH_METHODS:
+        if not tracker.is_neural:
             break
 
     def store(clip: Clip, f0_hz: np.ndarray) -> None:
-        f0_hz = fill_unvoiced(f0_hz) if experiment.memory.fills_unvoiced else f0_hz
+        f0_hz = fill_unvoiced(f0_hz) if experiment.record.fills_unvoiced else f0_hz
         write_array(clip.coarse_pitch_path, coarse_pitch(f0_hz))
         write_array(clip.pitch_path, f0_hz)
 
@@ -98,13 +92,9 @@ def _extract_content(
 ) -> None:
     from rvc_infer.runtime import Runtime
 
-    settings, workspace = experiment.settings, experiment.workspace
-    encoders = [
-        experiment.kind.recipe.load_encoder(
-            settings, Runtime(workspace, torch_device(name)), report
-        )
-        for name in (devices if pending else ())
-    ]
+    load = import_module(experiment.kind.trainer).load_encoder
+    runtimes = (Runtime(experiment.workspace, torch_device(name)) for name in devices if pending)
+    encoders = [load(experiment.settings, runtime, report) for runtime in runtimes]
 
     def store(clip: Clip, features: np.ndarray) -> None:
         write_array(clip.features_path, features)
@@ -150,38 +140,34 @@ def _written_silence(experiment: Experiment) -> Clip:
 
 def _forget_outdated(experiment: Experiment) -> None:
     """Delete what another pitch method or encoder made, before recording the new one."""
-    settings, memory = experiment.settings, experiment.memory
+    settings, record = experiment.settings, experiment.record
     roots = (experiment.folder, experiment.silence().root)
     wanted = settings.pitch_method
     # rmvpe may have arrived since a lesser method stood in. A run that has begun keeps its pitch.
-    if (
-        wanted == "auto"
-        and memory.pitch_method
-        and RMVPE.find(experiment.workspace)
-        and not experiment.state_files()
-    ):
+    may_improve = wanted == "auto" and record.pitch_method and not experiment.state_files()
+    if may_improve and RMVPE.find(experiment.workspace):
         wanted = "rmvpe"
-    if wanted not in ("auto", memory.pitch_method):
+    if wanted not in ("auto", record.pitch_method):
         _delete_arrays(roots, clips.PITCH_FOLDER)
         experiment.remember(pitch_method=None)
-    encoder, weights = experiment.kind.encoder(settings), _encoder_digest(experiment)
-    if encoder != memory.encoder or memory.encoder_digest not in (None, weights):
+    encoder, weights = experiment.encoder, _encoder_digest(experiment)
+    if encoder != record.encoder or record.encoder_digest not in (None, weights):
         _delete_arrays(roots, clips.FEATURE_FOLDERS)
         experiment.remember(encoder=encoder, encoder_digest=None)
 
 
 def _encoder_digest(experiment: Experiment) -> str | None:
     """Of the encoder's weights. If they are not here, what they made is still good."""
-    place = ENCODERS[experiment.kind.encoder(experiment.settings)].find(experiment.workspace)
+    place = ENCODERS[experiment.encoder].find(experiment.workspace)
     if place is None:
-        return experiment.memory.encoder_digest
+        return experiment.record.encoder_digest
     return digest(folder_weights(place) or place)
 
 
 def _check_room(experiment: Experiment, pending: list[Clip]) -> None:
     minutes = sum(clip.frames for clip in pending) / FRAMES_PER_SECOND / 60
     needed = minutes * experiment.kind.feature_megabytes * 1e6
-    if needed > (free := shutil.disk_usage(experiment.folder).free):
+    if needed > (free := experiment.free_bytes):
         raise TrainingError(
             "The features need {needed} GB, but only {free} GB are free in {path}. Free some "
             "space first.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,22 +16,21 @@ from rvc.core.errors import BusyError, SettingsError
 from rvc.core.paths import checked_name, expand_home, natural_key
 from rvc.core.settings.fields import describe
 from rvc.core.workspace import Workspace
+from rvc.voices.kinds import KINDS, VoiceKind
 from rvc_i18n import Message
-from rvc_train.errors import TrainingError
+from rvc_train.errors import TrainingError, TrainingRecord
 from rvc_train.experiment import webui_folder
-from rvc_train.experiment.choices import implies_rvc, suited_kind
+from rvc_train.experiment.choices import implies_rvc, suited_kind, usual_settings
 from rvc_train.experiment.clips import Clip, Manifest
-from rvc_train.experiment.records import Record
 from rvc_train.experiment.relocation import relocated
-from rvc_train.kinds.trainers import KINDS, Kind, usual_settings
 from rvc_train.settings import FIXED_BY_TRAINING, USUAL_RATE, RateName, TrainingSettings
 
-_MEMORY_FILE = "experiment.json"
+_RECORD_NAME = "experiment.json"
 _SILENCE_FRAMES = 300
 _PRETRAINED = ("pretrained_generator", "pretrained_discriminator")
 
 
-class ExperimentRecord(Record):
+class ExperimentRecord(TrainingRecord):
     settings: TrainingSettings = TrainingSettings(kind="rvc")  # as they were asked for
     is_kind_automatic: bool = False
     automatic_rate: RateName = USUAL_RATE  # what a sample rate of auto came to
@@ -58,46 +58,57 @@ class Experiment:
         self.reload()
 
     def reload(self) -> None:
-        memory = ExperimentRecord.read(self.folder / _MEMORY_FILE)
-        if memory is None and webui_folder.is_one(self.folder):
+        record = ExperimentRecord.read(self.folder / _RECORD_NAME)
+        if record is None and webui_folder.is_one(self.folder):
             settings = webui_folder.read_settings(self.folder)
-            memory = ExperimentRecord(settings=settings, encoder=settings.encoder)
-        self.is_new = memory is None
-        memory = memory or ExperimentRecord()
+            record = ExperimentRecord(settings=settings, encoder=settings.encoder)
+        self.is_new = record is None
+        record = record or ExperimentRecord()
         paths = {
-            key: relocated(path, memory.workspace, self.uploads, self.workspace)
-            for key, path in memory.settings
+            key: relocated(path, record.workspace, self.uploads, self.workspace)
+            for key, path in record.settings
             if isinstance(path, Path)
         }
-        self._hold(memory.model_copy(update={"settings": memory.settings.changed(**paths)}))
+        self._hold(record.model_copy(update={"settings": record.settings.changed(**paths)}))
 
-    def _hold(self, memory: ExperimentRecord) -> None:
+    def _hold(self, record: ExperimentRecord) -> None:
         """`settings` are those in force, with a real sample rate in place of auto."""
-        asked = memory.settings
-        rate = memory.automatic_rate if asked.sample_rate == "auto" else asked.sample_rate
+        asked = record.settings
+        rate = record.automatic_rate if asked.sample_rate == "auto" else asked.sample_rate
         facts = {"automatic_rate": rate, "workspace": str(self.workspace.root)}
-        self.memory, self.settings = (
-            memory.model_copy(update=facts),
-            asked.changed(sample_rate=rate),
-        )
+        self.record = record.model_copy(update=facts)
+        self.settings = asked.changed(sample_rate=rate)
 
     @property
     def is_kind_open(self) -> bool:
         """Nobody has chosen its kind, and nothing has been trained."""
-        return (self.is_new or self.memory.is_kind_automatic) and not self.state_files()
+        return (self.is_new or self.record.is_kind_automatic) and not self.state_files()
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> VoiceKind:
         return KINDS[self.settings.kind]
 
     @property
+    def encoder(self) -> str:
+        return self.settings.encoder if self.kind.is_rvc else self.kind.encoder.name
+
+    @property
+    def feature_folder(self) -> str:
+        width = 256 if self.settings.version == "v1" else 768
+        return f"3_feature{width}" if self.kind.is_rvc else f"3_feature_{self.kind.name}"
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.folder).free
+
+    @property
     def index_path(self) -> Path | None:
-        path = self.folder / (self.memory.index_name or "")
-        return path if self.kind.has_index_file and path.is_file() else None
+        path = self.folder / (self.record.index_name or "")
+        return path if self.kind.is_rvc and path.is_file() else None
 
     def remember(self, **changes: Any) -> None:
-        self._hold(self.memory.model_copy(update=changes))
-        self.memory.write(self.folder / _MEMORY_FILE)
+        self._hold(self.record.model_copy(update=changes))
+        self.record.write(self.folder / _RECORD_NAME)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -132,7 +143,7 @@ class Experiment:
             changes["kind"] = suited_kind(device) if self.is_new else old.kind
             if self.is_kind_open and implies_rvc(changes):
                 changes["kind"] = "rvc"
-        asked = self.memory.settings.changed(**changes)
+        asked = self.record.settings.changed(**changes)
         if asked.kind != old.kind:
             usual, before = usual_settings(asked.kind), usual_settings(old.kind)
             unset = {key: usual[key] for key in usual if getattr(old, key) == before[key]}
@@ -169,7 +180,7 @@ class Experiment:
         return manifest.contents() if manifest else []
 
     def clip(self, name: str, frames: int = 0, speaker: int = 0) -> Clip:
-        return Clip(self.folder, name, frames, speaker, self.kind.feature_folder(self.settings))
+        return Clip(self.folder, name, frames, speaker, self.feature_folder)
 
     def clips(self) -> list[Clip]:
         manifest = self.manifest()
@@ -187,8 +198,8 @@ class Experiment:
 
     def silence(self) -> Clip:
         """The silent example, which teaches a voice to be quiet in pauses."""
-        name, folder = f"mute{self.settings.sample_rate}", self.kind.feature_folder(self.settings)
-        return Clip(self.folder / "mute", name, _SILENCE_FRAMES, 0, folder)
+        name = f"mute{self.settings.sample_rate}"
+        return Clip(self.folder / "mute", name, _SILENCE_FRAMES, 0, self.feature_folder)
 
     def state_path(self, prefix: str, number: int) -> Path:
         return self.folder / f"{prefix}_{number}.pth"
@@ -208,6 +219,6 @@ def list_experiments(workspace: Workspace) -> list[str]:
     names = (
         folder.name
         for folder in folders
-        if (folder / _MEMORY_FILE).is_file() or webui_folder.is_one(folder)
+        if (folder / _RECORD_NAME).is_file() or webui_folder.is_one(folder)
     )
     return sorted(names, key=natural_key)

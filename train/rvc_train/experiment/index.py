@@ -31,7 +31,7 @@ def build_index(experiment: Experiment, report: Report) -> Path:
     ]
     digest = hashlib.sha256(ascii(identity).encode()).hexdigest()
     old = experiment.index_path
-    if old and digest == experiment.memory.index_digest:
+    if old and digest == experiment.record.index_digest:
         return old
     rows = _shuffled_rows(clips, np.random.default_rng(settings.seed), report)
     if len(rows) > MOST_VECTORS:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rvc_train.errors import TrainingError
+from rvc_train.errors import TrainingError, TrainingRecord
 from rvc_train.experiment.folder import Experiment
-from rvc_train.experiment.records import Record
 
 _RECORD_NAME = "save.json"
 
 
-class Scores(Record):
+class Scores(TrainingRecord):
     """Written last, so that a save without it is known to be unfinished."""
 
     epoch: float
@@ -26,31 +26,17 @@ class Scores(Record):
 @dataclass(frozen=True)
 class SaveFiles:
     folder: Path
-    voice_suffix: str
+    voice: Path
+    preview: Path
+    original: Path
+    spectrogram: Path
+    record: Path
 
     @classmethod
     def of(cls, experiment: Experiment, step: int) -> SaveFiles:
-        return cls(experiment.folder / "saves" / str(step), experiment.kind.voice_suffix)
-
-    @property
-    def voice(self) -> Path:
-        return self.folder / f"voice{self.voice_suffix}"
-
-    @property
-    def preview(self) -> Path:
-        return self.folder / "preview.wav"
-
-    @property
-    def original(self) -> Path:
-        return self.folder / "original.wav"
-
-    @property
-    def spectrogram(self) -> Path:
-        return self.folder / "spectrogram.png"
-
-    @property
-    def record(self) -> Path:
-        return self.folder / _RECORD_NAME
+        folder, voice = experiment.folder / "saves" / str(step), f"voice{experiment.kind.suffix}"
+        names = voice, "preview.wav", "original.wav", "spectrogram.png", _RECORD_NAME
+        return cls(folder, *(folder / name for name in names))
 
 
 @dataclass(frozen=True)
@@ -62,18 +48,16 @@ class Save:
     is_lively: bool
     files: SaveFiles
     generation: int
-    is_comparable: (
-        bool  # with the latest: trained on the same recordings, measured on the same clips
-    )
+    is_comparable: bool  # with the latest: the same recordings, and the same clips held out
 
 
 def list_saves(experiment: Experiment) -> list[Save]:
     """Oldest first. The best is judged among those that can be compared with the latest."""
-    found = {
-        int(path.parent.name): scores
-        for path in experiment.folder.glob(f"saves/*/{_RECORD_NAME}")
-        if path.parent.name.isdecimal() and (scores := _read_scores(path))
-    }
+    found: dict[int, Scores] = {}
+    for path in experiment.folder.glob(f"saves/*/{_RECORD_NAME}"):
+        with suppress(TrainingError):  # A damaged save is not offered.
+            if path.parent.name.isdecimal() and (scores := Scores.read(path)):
+                found[int(path.parent.name)] = scores
     trials = {step: (scores.generation, scores.held_out) for step, scores in found.items()}
     rivals = [step for step in found if trials[step] == trials[max(found)]]
     best = min(rivals, key=lambda step: (found[step].mel_distance, -step), default=None)
@@ -107,10 +91,3 @@ def find_save(experiment: Experiment, which: int | str) -> Save:
         which=which,
         steps=", ".join(str(save.step) for save in saves),
     )
-
-
-def _read_scores(path: Path) -> Scores | None:
-    try:
-        return Scores.read(path)
-    except TrainingError:
-        return None

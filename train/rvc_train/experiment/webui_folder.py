@@ -7,14 +7,8 @@ import soundfile
 
 from rvc.core.errors import SettingsError
 from rvc_train.errors import TrainingError
-from rvc_train.experiment.clips import (
-    AUDIO_FOLDER,
-    PITCH_FOLDER,
-    SHORTEST_CLIP_FRAMES,
-    Manifest,
-    Source,
-    read_array,
-)
+from rvc_train.experiment import clips
+from rvc_train.experiment.clips import AUDIO_FOLDER, PITCH_FOLDER, DatasetFile, Manifest, read_array
 from rvc_train.settings import TrainingSettings
 
 _FULL_WIDTH = 192
@@ -74,15 +68,14 @@ def read_manifest(folder: Path, settings: TrainingSettings) -> Manifest:
         except soundfile.SoundFileError:
             continue
         frames = info.frames * 100 // info.samplerate
-        if info.samplerate == settings.rate_hz and frames > SHORTEST_CLIP_FRAMES:
+        if info.samplerate == settings.rate_hz and frames > clips.SHORTEST_CLIP_FRAMES:
             speaker = speakers.get(path.name, 0)
-            sources[path.name] = Source(speaker=speaker, clips={path.stem: frames})
-    numbers = [name.partition("_")[0] for name in sources]
+            sources[path.name] = DatasetFile(speaker=speaker, clips={path.stem: frames})
     return Manifest(
         rate_hz=settings.rate_hz,
         clip_seconds=settings.clip_seconds,
         complete=True,
-        next_number=1 + max((int(number) for number in numbers if number.isdecimal()), default=0),
+        next_number=max(clips.first_free_number(folder), 1),
         sources=sources,
     )
 

@@ -1,13 +1,11 @@
 """How long a training run will take, and how much of the disk."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from statistics import fmean
 
 from rvc_i18n import Message, duration, message
+from rvc_train.errors import gigabytes
 
-_GIGABYTE = 1e9
 _FEWEST_TIMED_STEPS, _MOST_TIMED_STEPS = 4, 40
 _TIMED_SECONDS = 10
 
@@ -70,7 +68,3 @@ class Estimate:
 
     def __str__(self) -> str:
         return str(self.message)
-
-
-def gigabytes(count: float) -> str:
-    return f"{max(count / _GIGABYTE, 0.1) if count else 0:.1f}"

@@ -27,26 +27,26 @@ from rvc_train.experiment.folder import Experiment
 from rvc_train.loop import termination
 from rvc_train.loop.estimate import Estimate
 
-_ORDER_VARIABLE = "RVC_TRAINING_ORDER"
+_PLAN_VARIABLE = "RVC_TRAINING_PLAN"
 _MARK = "rvc-event "
 _LOOPBACK = {"linux": "lo", "darwin": "lo0"}
 
 
 def run_process_group(
-    experiment: Experiment, devices: list[str], report: Report, rehearsal: bool = False
+    experiment: Experiment, devices: list[str], report: Report, dry_run: bool = False
 ) -> Estimate | None:
     """Train, or only time a few steps. The caller holds the experiment's lock."""
     with tempfile.TemporaryDirectory() as scratch:
         stop_file = Path(scratch, "stop")
-        order = {
+        plan = {
             "name": experiment.name,
             "workspace": str(experiment.workspace.root),
             "devices": devices,
-            "rehearsal": rehearsal,
+            "dry_run": dry_run,
             "stop_file": str(stop_file),
             "parent": asdict(ProcessId.of()),
         }
-        with _started(order, Path(scratch, "meeting")) as lines:
+        with _started(plan, Path(scratch, "meeting")) as lines:
             endings = _relay(lines, report, stop_file)
     if "error" in endings:
         cause = Message.from_json(endings["error"])
@@ -62,11 +62,11 @@ def run_process_group(
 
 
 @contextmanager
-def _started(order: dict[str, Any], meeting_file: Path) -> Iterator[BinaryIO]:
+def _started(plan: dict[str, Any], meeting_file: Path) -> Iterator[BinaryIO]:
     """Start the members and yield what they say. None outlives the block, or another's failure."""
-    size = len(order["devices"])
+    size = len(plan["devices"])
     environment = {
-        _ORDER_VARIABLE: json.dumps({**order, "meeting_file": str(meeting_file)}),
+        _PLAN_VARIABLE: json.dumps({**plan, "meeting_file": str(meeting_file)}),
         "WORLD_SIZE": str(size),
         "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", "1"),
     }
@@ -102,7 +102,7 @@ def _started(order: dict[str, Any], meeting_file: Path) -> Iterator[BinaryIO]:
 
 
 def _relay(lines: BinaryIO, report: Report, stop_file: Path) -> dict[str, Any]:
-    """Pass events on until the team ends, and return the first ending of each sort."""
+    """Pass events on until the group ends, and return the first ending of each sort."""
     endings: dict[str, Any] = {}
     for line in lines:
         _, marked, text = line.decode(errors="replace").partition(_MARK)
@@ -125,32 +125,32 @@ def _send(sort: str, value: object = None) -> None:
     os.write(1, f"{_MARK}{json.dumps([sort, value])}\n".encode())
 
 
-def _be_member(order: dict[str, Any]) -> None:
+def _be_member(plan: dict[str, Any]) -> None:
     from rvc_train.loop import run as loop
-    from rvc_train.loop.process_group import joined
+    from rvc_train.loop.process_group import process_group
 
     def report(event: Event) -> None:
         if isinstance(event, Notice):
             _send("notice", event.message.to_json())
         elif isinstance(event, Progress):
             _send("progress", asdict(event))
-            if Path(order["stop_file"]).exists():
+            if Path(plan["stop_file"]).exists():
                 raise Stopped
 
-    with joined(order["devices"], order["meeting_file"]) as team:
+    with process_group(plan["devices"], plan["meeting_file"]) as group:
         try:
-            experiment = Experiment(order["name"], Workspace(Path(order["workspace"])))
+            experiment = Experiment(plan["name"], Workspace(Path(plan["workspace"])))
             estimate = None
-            if order["rehearsal"]:
-                estimate = asdict(loop.dry_run(experiment, team, report))
+            if plan["dry_run"]:
+                estimate = asdict(loop.dry_run(experiment, group, report))
             else:
-                loop.train(experiment, team, report)
-            team.gather(None)  # the leader may still be saving
+                loop.train(experiment, group, report)
+            group.gather(None)  # the leader may still be saving
             _send("finished", estimate)
         except Stopped:
             _send("stopped")
         except Exception as error:
-            # Said before leaving the team, so that it precedes the others' complaints.
+            # Said before leaving the group, so that it precedes the others' complaints.
             _send("error", explain(error).to_json())
             if not isinstance(error, RvcError):
                 traceback.print_exc()
@@ -158,8 +158,8 @@ def _be_member(order: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    _order = json.loads(os.environ[_ORDER_VARIABLE])
-    end_with(ProcessId(**_order["parent"]))
+    _plan = json.loads(os.environ[_PLAN_VARIABLE])
+    end_with(ProcessId(**_plan["parent"]))
     # A member that died of the signal would take the others along before they had saved.
     with termination.deferred(then_end=False):
-        _be_member(_order)
+        _be_member(_plan)

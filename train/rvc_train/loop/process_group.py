@@ -1,4 +1,4 @@
-"""The processes that train together. One process alone is a team too."""
+"""The processes that train together. One process alone is a group too."""
 
 from __future__ import annotations
 
@@ -32,6 +32,17 @@ class ProcessGroup:
         """Only the leader writes files and reports."""
         return self.rank == 0
 
+    @contextmanager
+    def seeded(self, seed: int) -> Iterator[None]:
+        """Seed torch's own generators for the block, and give the caller's states back after it."""
+        cards = [self.device] if self.device.type == "cuda" else []
+        with torch.random.fork_rng(devices=cards):
+            torch.default_generator.manual_seed(seed)
+            for card in cards:
+                with torch.cuda.device(card):
+                    torch.cuda.manual_seed(seed)
+            yield
+
     def wrap(self, network: nn.Module) -> nn.Module:
         """Give every member the leader's weights, and average their gradients from now on."""
         if self.size == 1:
@@ -56,8 +67,10 @@ class ProcessGroup:
 
 
 @contextmanager
-def joined(device_names: Sequence[str], meeting_file: str | None = None) -> Iterator[ProcessGroup]:
-    """Join the team that torchrun or `launch` describes in the environment, if either does."""
+def process_group(
+    device_names: Sequence[str], meeting_file: str | None = None
+) -> Iterator[ProcessGroup]:
+    """Join the group that torchrun or `launch` describes in the environment, if either does."""
     size = int(os.environ.get("WORLD_SIZE", "1"))
     if size == 1:
         yield ProcessGroup(torch_device(device_names[0]))

@@ -10,7 +10,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.files import atomic_write
 from rvc_train.experiment.clips import Clip, read_wave
 from rvc_train.experiment.saves import SaveFiles, Scores
-from rvc_train.kinds.trainers import Trainer
+from rvc_train.loop.trainer import Trainer
 from rvc_train.spectrogram import Spectrogram
 
 # Speech changes from moment to moment; a voice that has collapsed to a tone hardly does.

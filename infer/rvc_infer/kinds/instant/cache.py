@@ -9,7 +9,7 @@ import numpy as np
 
 from rvc.core.cache import open_cache
 from rvc.core.events import Report
-from rvc_infer.kinds.instant.features import matching_layer
+from rvc_infer.kinds.instant.matching import matching_layer
 from rvc_infer.kinds.instant.reference import ANALYSIS_VERSION, Reference
 from rvc_infer.kinds.instant.voice_file import VoiceFile
 from rvc_infer.runtime import Runtime
@@ -23,10 +23,7 @@ def load_reference(voice: VoiceFile, runtime: Runtime, report: Report) -> Refere
     layer = matching_layer(voice.info.encoder)
     encoder = runtime.encoder(voice.info.encoder, layer, report=report)
     key = hashlib.sha256(ascii((voice.checksum, layer, ANALYSIS_VERSION)).encode())
-    # Its biases tell this encoder from another that has since been saved under its name.
-    for name, tensor in encoder.model.named_parameters():
-        if name.endswith(".bias"):
-            key.update(tensor.detach().cpu().half().numpy().tobytes())
+    key.update(encoder.fingerprint())
     # A workspace that is full or read-only costs time, but must not stop a conversion.
     with (
         suppress(*_UNUSABLE),

@@ -13,8 +13,8 @@ from rvc.core.workspace import Workspace
 from rvc.models.catalogue import ENCODERS
 from rvc.voices.library import new_voice_path, removed_path
 from rvc_infer.kinds.instant.cache import load_reference
-from rvc_infer.kinds.instant.features import matching_layer
 from rvc_infer.kinds.instant.gathering import gather_speech
+from rvc_infer.kinds.instant.matching import matching_layer
 from rvc_infer.kinds.instant.voice_file import VoiceFile
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.runtime import Runtime

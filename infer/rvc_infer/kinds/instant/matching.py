@@ -5,13 +5,19 @@ import torch
 from numpy.typing import NDArray
 from scipy.fft import dct
 
-from rvc_infer.kinds.instant.features import Features
 from rvc_infer.spectral.statistics import Weights, deviation, mean
 from rvc_infer.spectral.world import Bands
+
+Features = NDArray[np.float32]
 
 _CEPSTRA = 20
 _SHAPE_WEIGHT = 0.5
 _BLOCK_VECTORS = 128
+
+
+def matching_layer(encoder_name: str) -> int:
+    """wav2vec2's late layers spell rather than hear. Other encoders are read where RVC v1 is."""
+    return 4 if encoder_name == "wav2vec2" else 9
 
 
 def content_keys(features: Features, centre: np.ndarray, spread: np.ndarray) -> Features:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.events import Progress, Report
 from rvc.models.checkpoints import damaged
+from rvc_infer.encoders.aligned import aligned_features
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
-from rvc_infer.kinds.instant.features import Features, encode_windows
-from rvc_infer.kinds.instant.matching import content_keys
+from rvc_infer.kinds.instant.matching import Features, content_keys
 from rvc_infer.kinds.instant.voice_file import Speech, VoiceFile
 from rvc_infer.spectral import world
 from rvc_infer.spectral.statistics import deviation, mean, speech_weights
@@ -71,8 +71,11 @@ class Reference:
     def analyse(
         cls, speech: Speech, encoder: ContentEncoder, layer: int, report: Report
     ) -> Reference:
+        def advance(share: float) -> None:
+            report(Progress("Learning the voice", share * frames, frames))
+
         frames = len(speech.f0_hz)
-        report(Progress("Learning the voice", 0, frames))
+        advance(0)
         envelope = world.analyse_envelope(speech.samples, speech.rate, speech.f0_hz)
         aperiodicity = world.analyse_aperiodicity(speech.samples, speech.rate, speech.f0_hz)
         periodic = aperiodicity[:, 0] < _ALL_NOISE
@@ -80,11 +83,9 @@ class Reference:
             aperiodicity[~periodic] = aperiodicity[periodic].mean(axis=0)
 
         audio = resample(speech.samples, speech.rate, CONTENT_RATE_HZ)
-        windows = []
-        for window in encode_windows(encoder, layer, fit_length(audio, frames * FRAME_SAMPLES)):
-            windows.append(window)
-            report(Progress("Learning the voice", min(2 * sum(map(len, windows)), frames), frames))
-        features, weights = np.concatenate(windows), speech_weights(envelope)[::2]
+        audio = fit_length(audio, frames * FRAME_SAMPLES)
+        features = aligned_features(encoder, audio, [layer], advance).numpy()
+        weights = speech_weights(envelope)[::2]
         centre, spread = mean(features, weights), deviation(features, weights)
         content = content_keys(features, centre, spread).astype(np.float16)
         return cls(envelope, aperiodicity, speech.f0_hz > 0, content, centre, spread)

@@ -16,8 +16,8 @@ from rvc.core.audio.spool import Samples
 from rvc.core.files import atomic_write
 from rvc.core.records import check_not_newer
 from rvc.models.checkpoints import damaged, safetensors_metadata
+from rvc.voices.header import header, read_info
 from rvc.voices.info import PitchRange, VoiceInfo
-from rvc.voices.kinds import KIND_KEY
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.pitch.track import Track
 
@@ -57,14 +57,8 @@ class VoiceFile:
             "flac": np.frombuffer(flac.getvalue(), dtype=np.uint8),
             "f0_hz": speech.f0_hz.astype(np.float32),
         }
-        info = VoiceInfo(
-            name=path.stem,
-            path=path,
-            kind=KIND,
-            sample_rate=speech.rate,
-            encoder=encoder,
-            pitch_range=PitchRange.of(speech.f0_hz),
-            notes=notes,
+        info = read_info(
+            path, header(KIND, encoder, PitchRange.of(speech.f0_hz), notes), speech.rate
         )
         return cls(info, _checksum(tensors), tensors)
 
@@ -74,18 +68,10 @@ class VoiceFile:
         try:
             check_not_newer(path, int(metadata["format_version"]), FORMAT_VERSION)
             tensors = safetensors.numpy.load(path.read_bytes())
-            info = VoiceInfo(
-                name=path.stem,
-                path=path,
-                kind=KIND,
-                sample_rate=int(metadata["sample_rate"]),
-                encoder=metadata["encoder"],
-                pitch_range=PitchRange.model_validate_json(metadata["pitch_range"]),
-                notes=metadata.get("notes", ""),
-            )
+            info = read_info(path, metadata, int(metadata["sample_rate"]))
             if _checksum(tensors) != metadata["sha256"] or info.sample_rate not in SAMPLE_RATES:
                 raise damaged(path)
-            if _seconds(tensors) > MAX_SECONDS:
+            if _seconds(tensors) > MAX_SECONDS or not info.pitch_range:
                 raise damaged(path)
         except _UNREADABLE:
             raise damaged(path) from None
@@ -101,15 +87,10 @@ class VoiceFile:
 
     def write(self) -> None:
         info = self.info
-        assert info.pitch_range, "speech has a pitch"
-        metadata = {
-            KIND_KEY: KIND,
+        metadata = header(KIND, info.encoder, info.pitch_range, info.notes) | {
             "format_version": str(1 if self.has_recording else FORMAT_VERSION),
-            "encoder": info.encoder,
             "sample_rate": str(info.sample_rate),
-            "pitch_range": info.pitch_range.model_dump_json(),
             "sha256": self.checksum,
-            "notes": info.notes,
         }
         with atomic_write(info.path) as file:
             file.write(safetensors.numpy.save(self.tensors, metadata))

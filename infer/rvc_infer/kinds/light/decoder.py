@@ -20,10 +20,9 @@ from rvc_infer.kinds.light.synthesis import Synthesis
 from rvc_infer.kinds.light.voice_file import VoiceFile
 from rvc_infer.pitch.track import Track, fill_unvoiced
 from rvc_infer.spectral import world
-from rvc_infer.spectral.world import Bands
 
 # Live, each half of the network goes over all it can see again. Retrieval keeps the units between.
-PAST_VECTORS = max(Network.LISTENING_VECTORS, Network.SPEAKING_FRAMES // 2)
+PAST_VECTORS = max(Network.ENCODER_REACH_VECTORS, Network.DECODER_REACH_FRAMES // 2)
 
 # The default index rate lands where likeness and clarity balance best.
 _INDEX_RATES = (0, 0.75, 1)
@@ -32,7 +31,6 @@ _FIRST_FORMANT_BANDS = slice(5, 25)
 _ALL_BREATH = 12.0
 _EDGE_FRAMES = 3
 _QUIETEST_EDGE = -3  # in natural-log power; voicing quieter frames makes the background hum
-_SHARPENING = 0.3
 _SHARPENING_FRAMES = 1.5
 
 
@@ -52,30 +50,31 @@ class Decoder:
 
     def __init__(self, voice: VoiceFile, seed: int) -> None:
         self._voice = voice
-        self._finish = PostFilter(voice.vowels, voice.info.sample_rate)
+        self._post_filter = PostFilter(voice.vowels, voice.info.sample_rate)
         self._retrieval = Retrieval(voice.units, PAST_VECTORS)
         self._synthesis = Synthesis(voice.info.sample_rate, seed)
 
     @torch.inference_mode()
-    def play(self, passage: DecoderInput, frames: slice, settings: ConversionSettings) -> Samples:
-        """Render `frames`. The rest of the passage is context, and some must follow them."""
+    def render(self, given: DecoderInput, frames: slice, settings: ConversionSettings) -> Samples:
+        """Render `frames`. The rest of what is given is context, and some must follow them."""
         # A pitch file may voice any frame; filled gaps would only make consonants buzz.
-        pitched = (passage.f0_hz > 0) & ((passage.source_f0_hz > 0) | bool(settings.pitch_file))
-        f0_hz = self._unbroken(passage.f0_hz * pitched)
-        mel = features.log_mel(passage.mel_power / passage.speech_power)[None]
+        pitched = (given.f0_hz > 0) & ((given.source_f0_hz > 0) | bool(settings.pitch_file))
+        f0_hz = self._unbroken(given.f0_hz * pitched)
+        mel = features.log_mel(given.mel_power / given.speech_power)[None]
         loudness = mel.logsumexp(-1)
         # Trackers lose a vowel's edges and run on into an "s", so the network decides both.
         voiced = pitched if settings.pitch_file else _with_loud_edges(pitched, loudness[0])
-        units = self._retrieve(self._listen(passage.content, mel), frames, pitched, settings)
-        envelope, breath = self._speak(units, f0_hz, voiced, loudness)
+        units = self._retrieve(self._encode(given.content, mel), frames, pitched, settings)
+        prosody = Prosody(torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), loudness)
+        envelope, breath = (x[0].numpy() for x in self._voice.network.decode(units[None], prosody))
         # Half-voiced sounds hoarse.
         voiced = voiced & (breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0)
         breath[~voiced] = _ALL_BREATH
         voicing = gaussian_filter1d(voiced.astype(np.float32), 1)
-        envelope = self._finish(_sharpened(envelope)[frames], voicing[frames])
-        if settings.formant_shift:
-            envelope = _shift_formants(envelope, settings.formant_shift)
-        envelope += np.log(passage.speech_power, dtype=np.float32)
+        envelope = world.sharpen(envelope, _SHARPENING_FRAMES)[frames]
+        envelope = self._post_filter(envelope, voicing[frames])
+        envelope = world.shift_formants(envelope, settings.formant_shift)
+        envelope += np.log(given.speech_power, dtype=np.float32)
         return self._synthesis(f0_hz[frames.start : frames.stop + 1], envelope, breath[frames])
 
     def _unbroken(self, f0_hz: Track) -> Track:
@@ -84,7 +83,7 @@ class Decoder:
             return np.full(len(f0_hz), float(self._voice.network.pitch_limits_hz.mean()))
         return np.asarray(np.exp(gaussian_filter1d(np.log(fill_unvoiced(f0_hz)), 1)))
 
-    def _listen(self, content: Tensor, mel: Tensor) -> Tensor:
+    def _encode(self, content: Tensor, mel: Tensor) -> Tensor:
         network = self._voice.network
         if content.shape[1] != network.shape.content_width:
             raise VoiceError(
@@ -93,14 +92,7 @@ class Decoder:
                 name=self._voice.info.name,
                 encoder=self._voice.info.encoder,
             )
-        return network.listen(network.hear(*network.standardise(content[None], mel)))[0]
-
-    def _speak(
-        self, units: Tensor, f0_hz: Track, voiced: NDArray[np.bool_], loudness: Tensor
-    ) -> tuple[Bands, Bands]:
-        prosody = Prosody(torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), loudness)
-        envelope, breath = self._voice.network.speak(units[None], prosody)
-        return envelope[0].numpy(), breath[0].numpy()
+        return network.encode(*network.standardise(content[None], mel))[0]
 
     def _retrieve(
         self, units: Tensor, frames: slice, pitched: NDArray[np.bool_], settings: ConversionSettings
@@ -115,14 +107,3 @@ class Decoder:
 def _with_loud_edges(pitched: NDArray[np.bool_], loudness: Tensor) -> NDArray[np.bool_]:
     is_loud = loudness.numpy() > _QUIETEST_EDGE
     return np.asarray(pitched | (binary_dilation(pitched, iterations=_EDGE_FRAMES) & is_loud))
-
-
-def _sharpened(envelope: Bands) -> Bands:
-    """Regression smooths over quick changes."""
-    smooth = gaussian_filter1d(envelope, _SHARPENING_FRAMES, axis=0)
-    return np.asarray(envelope + _SHARPENING * (envelope - smooth))
-
-
-def _shift_formants(envelope: Bands, semitones: float) -> Bands:
-    shifted = world.warp(envelope, 2 ** (semitones / 12))
-    return shifted + (world.log_power(envelope) - world.log_power(shifted))[:, None]

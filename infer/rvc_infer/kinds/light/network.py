@@ -1,6 +1,7 @@
-"""The network of a light voice. It listens, giving a unit for every 20 ms, and then speaks.
+"""The network of a light voice. It encodes a unit for every 20 ms, and decodes those to spectra.
 
 Units hold what is said and little of who says it, so retrieval happens between the two halves.
+In files the encoder is `listener`, the decoder `speaker`, and its look-ahead `glance`.
 """
 
 from dataclasses import dataclass
@@ -10,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rvc_infer.bands import interpolation
 from rvc_infer.kinds.light.features import MEL_BANDS
-from rvc_infer.kinds.light.vocoder import interpolation
 from rvc_infer.spectral import world
 
 LOOK_AHEAD_FRAMES = 2
@@ -40,8 +41,8 @@ class Prosody:
 
 class Network(nn.Module):
     # How far back each half can see.
-    LISTENING_VECTORS = _BLOCKS * (_KERNEL - 1)
-    SPEAKING_FRAMES = (_BLOCKS + 1) * (_KERNEL - 1)
+    ENCODER_REACH_VECTORS = _BLOCKS * (_KERNEL - 1)
+    DECODER_REACH_FRAMES = (_BLOCKS + 1) * (_KERNEL - 1)
 
     content_centre: Tensor
     content_spread: Tensor
@@ -60,7 +61,8 @@ class Network(nn.Module):
         self.register_buffer("mel_centre", torch.zeros(MEL_BANDS))
         self.register_buffer("envelope_centre", torch.zeros(bands))
         self.register_buffer("pitch_limits_hz", torch.tensor([80.0, 400.0]))
-        self.register_buffer("to_breath_bands", interpolation(knots, np.arange(bands)), False)
+        to_bands = torch.tensor(interpolation(knots, np.arange(bands)))
+        self.register_buffer("to_breath_bands", to_bands, persistent=False)
         self.content_in = nn.Linear(shape.content_width, width)
         self.mel_in = nn.Linear(2 * MEL_BANDS, width)
         self.listener = _stack(width, dropout)
@@ -79,15 +81,13 @@ class Network(nn.Module):
         content = (content - self.content_centre) / self.content_spread
         return content, (mel - self.mel_centre) / _LOG_POWER_SPREAD
 
-    def hear(self, content: Tensor, mel: Tensor) -> Tensor:
-        """Merge standardised (batch, vectors, width) content and (batch, frames, bands) mel."""
-        pairs = mel.unflatten(1, (-1, 2)).flatten(2)
-        return torch.as_tensor(self.content_in(content) + self.mel_in(pairs))
+    def encode(self, content: Tensor, mel: Tensor, noise: float = 0) -> Tensor:
+        """Take standardised (batch, vectors, width) content and (batch, frames, bands) mel."""
+        x = self.content_in(content) + self.mel_in(mel.unflatten(1, (-1, 2)).flatten(2))
+        x = x + noise * torch.randn_like(x) if noise else x
+        return F.layer_norm(self.unit_out(self.listener(x)), (self.shape.unit_width,))
 
-    def listen(self, heard: Tensor) -> Tensor:
-        return F.layer_norm(self.unit_out(self.listener(heard)), (self.shape.unit_width,))
-
-    def speak(self, units: Tensor, prosody: Prosody) -> tuple[Tensor, Tensor]:
+    def decode(self, units: Tensor, prosody: Prosody) -> tuple[Tensor, Tensor]:
         """Give the vocoder's envelope and breath, for speech of power 1."""
         low, high = self.pitch_limits_hz
         # Notes that the speaker never reached keep the timbre of the nearest one.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rvc_infer.spectral import world
+from rvc_infer.spectral import statistics, world
 from rvc_infer.spectral.statistics import Gaussian, Weights, transport
 from rvc_infer.spectral.world import Bands
 
@@ -13,8 +13,6 @@ _SPEECH_RAMP = 2
 _HUSH_SLOPE = 0.5
 _DEEPEST_HUSH = 4
 
-_FULL_TRUST_FRAMES = 80
-_FULL_TRUST_VARIETY = 0.5
 _REMEMBERED_FRAMES = 2000
 _STALE_SHARE = 0.05
 
@@ -53,10 +51,8 @@ class PostFilter:
         return np.asarray(envelope + hush.clip(-_DEEPEST_HUSH, 0)[:, None], dtype=np.float32)
 
     def _trust(self) -> float:
-        """How far the frames so far describe a speaker, and not one syllable or note."""
         variety = _variety(self._found) / max(_variety(self._wanted), 1e-6)
-        length = min(self._found.frames, self._wanted.frames)
-        return min(length / _FULL_TRUST_FRAMES, 1) * min(variety / _FULL_TRUST_VARIETY, 1) ** 2
+        return statistics.trust(min(self._found.frames, self._wanted.frames), variety)
 
 
 def _merged(old: Gaussian, new: Gaussian) -> Gaussian:

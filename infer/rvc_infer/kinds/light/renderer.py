@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import torch
-
 from rvc.core.audio.spool import Samples
 from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.encoders.aligned import aligned_features
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.rendering import BlockRenderer, Render, Renderer, Segment
 from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
@@ -56,24 +55,18 @@ class LightRenderer:
     def _render(
         self, encoder: ContentEncoder, settings: ConversionSettings, segment: Segment
     ) -> Samples:
+        def advance(share: float) -> None:
+            segment.advance(_ENCODER_SHARE_OF_WORK * share)
+
         keep = segment.keep
         start = max(keep.start - _CONTEXT_FRAMES, 0)
         frames = (min(keep.stop + _CONTEXT_FRAMES, len(segment.f0_hz)) - start) // 2 * 2
         span = slice(start, start + frames)
         audio = segment.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
-        windows = []
-        for window in features.content_windows(encoder, audio):
-            windows.append(window.cpu())
-            segment.advance(_ENCODER_SHARE_OF_WORK * 2 * sum(map(len, windows)) / frames)
+        content = aligned_features(encoder, audio, features.LAYERS, advance, float(audio.std()))
         mel = features.centred_mel_power(audio, frames)
-        passage = DecoderInput(
-            content=torch.cat(windows),
-            mel_power=mel,
-            speech_power=features.speech_power(mel),
-            source_f0_hz=segment.source_f0_hz[span],
-            f0_hz=segment.f0_hz[span],
-        )
+        tracks = segment.source_f0_hz[span], segment.f0_hz[span]
+        given = DecoderInput(content, mel, features.speech_power(mel), *tracks)
         played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
-        performance = Decoder(self._voice, segment.seed)
-        samples = performance.play(passage, played, settings)
+        samples = Decoder(self._voice, segment.seed).render(given, played, settings)
         return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]

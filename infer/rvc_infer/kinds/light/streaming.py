@@ -12,7 +12,7 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.accel.few_rows import suit_to_few_rows
 from rvc_infer.accel.threads import sparing_a_core
 from rvc_infer.encoders.hubert import ContentEncoder
-from rvc_infer.encoders.listener import Listener
+from rvc_infer.engine.listener import Listener
 from rvc_infer.engine.rendering import Window
 from rvc_infer.frames import FRAME_SAMPLES
 from rvc_infer.kinds.light import features
@@ -30,9 +30,9 @@ class LightStream:
         self, voice: VoiceFile, encoder: ContentEncoder, settings: ConversionSettings
     ) -> None:
         self._listener = Listener(encoder, features.LAYERS, _LOOK_AHEAD_VECTORS, settings.precision)
-        voice = replace(voice, network=deepcopy(voice.network))
+        voice = replace(voice, network=deepcopy(voice.network))  # Conversions share the original.
         suit_to_few_rows(voice.network)
-        self._performance = Decoder(voice, settings.seed)
+        self._decoder = Decoder(voice, settings.seed)
         self._past: list[Tensor] = []
 
     @torch.inference_mode()
@@ -44,13 +44,6 @@ class LightStream:
         frames, half = 2 * len(content), features.MEL_WINDOW_SAMPLES // 2
         wave = window.audio[-frames * FRAME_SAMPLES - half :]
         mel = features.mel_power(np.pad(wave, (0, half - FRAME_SAMPLES)))
-        passage = DecoderInput(
-            content=content,
-            mel_power=mel,
-            speech_power=self._listener.speech_power,
-            source_f0_hz=window.source_f0_hz[-frames:],
-            f0_hz=window.f0_hz[-frames:],
-        )
-        return self._performance.play(
-            passage, slice(frames - ahead - fresh, frames - ahead), settings
-        )
+        tracks = window.source_f0_hz[-frames:], window.f0_hz[-frames:]
+        given = DecoderInput(content, mel, self._listener.speech_power, *tracks)
+        return self._decoder.render(given, slice(frames - ahead - fresh, frames - ahead), settings)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rvc_infer.bands import interpolation
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.spectral import world
 
@@ -26,7 +27,7 @@ class Vocoder(nn.Module):
         super().__init__()
         self.rate, self.hop = rate, rate // FRAMES_PER_SECOND
         size = HOPS_PER_FILTER * self.hop
-        to_bins = interpolation(world.band_hz(rate), np.fft.rfftfreq(size, 1 / rate))
+        to_bins = torch.tensor(interpolation(world.band_hz(rate), np.fft.rfftfreq(size, 1 / rate)))
         self.register_buffer("window", torch.hann_window(2 * self.hop), persistent=False)
         self.register_buffer("to_bins", to_bins, persistent=False)
         self.register_buffer("to_phase", _minimum_phase(to_bins), persistent=False)
@@ -75,12 +76,6 @@ class Vocoder(nn.Module):
         spectra = torch.fft.rfft(pieces, HOPS_PER_FILTER * self.hop)
         turned = torch.view_as_real(spectra * torch.complex(phase.cos(), phase.sin()))
         return torch.view_as_complex(turned * (log_gain @ self.to_bins).exp()[..., None])
-
-
-def interpolation(known: np.ndarray, wanted: np.ndarray) -> Tensor:
-    """The (known, wanted) matrix that interpolates linearly."""
-    rows = [np.interp(wanted, known, row) for row in np.eye(len(known))]
-    return torch.tensor(np.array(rows), dtype=torch.float32)
 
 
 def _minimum_phase(log_gain: Tensor) -> Tensor:

@@ -13,8 +13,8 @@ from torch import Tensor
 from rvc.core.files import atomic_write
 from rvc.core.records import check_not_newer
 from rvc.models.checkpoints import damaged, load_checkpoint, safetensors_metadata
-from rvc.voices.info import PitchRange, VoiceInfo
-from rvc.voices.kinds import KIND_KEY
+from rvc.voices.header import header, read_info
+from rvc.voices.info import VoiceInfo
 from rvc_infer.kinds.light.migration import from_version_1
 from rvc_infer.kinds.light.network import Network, Shape
 from rvc_infer.spectral.statistics import Gaussian
@@ -62,15 +62,10 @@ class VoiceFile:
     def write(self) -> None:
         info = self.info
         tensors = {**self.network.state_dict(), "units": self.units}
-        metadata = {
-            KIND_KEY: KIND,
+        metadata = header(KIND, info.encoder, info.pitch_range, info.notes) | {
             "format_version": str(FORMAT_VERSION),
-            "encoder": info.encoder,
             "shape": json.dumps(asdict(self.network.shape)),
-            "notes": info.notes,
         }
-        if info.pitch_range:
-            metadata["pitch_range"] = info.pitch_range.model_dump_json()
         narrow = {name: each.detach().cpu().half().contiguous() for name, each in tensors.items()}
         statistics = {
             f"vowel_{name}": torch.tensor(value, dtype=torch.float32).contiguous()
@@ -78,20 +73,6 @@ class VoiceFile:
         }
         with atomic_write(info.path) as file:
             file.write(safetensors.torch.save(narrow | statistics, metadata))
-
-
-def describe(
-    path: Path, shape: Shape, encoder: str, pitch_range: PitchRange | None, notes: str
-) -> VoiceInfo:
-    return VoiceInfo(
-        name=path.stem,
-        path=path,
-        kind=KIND,
-        sample_rate=shape.sample_rate,
-        encoder=encoder,
-        pitch_range=pitch_range,
-        notes=notes,
-    )
 
 
 def _checked(
@@ -116,9 +97,6 @@ def _read_header(path: Path, metadata: dict[str, str]) -> tuple[VoiceInfo, Shape
         is_sane = shape.sample_rate in SAMPLE_RATES and 0 < min(widths) <= max(widths) <= _WIDEST
         if not (is_whole and is_sane):
             raise damaged(path)
-        stored_range = metadata.get("pitch_range")
-        pitch_range = PitchRange.model_validate_json(stored_range) if stored_range else None
-        notes = metadata.get("notes", "")
-        return describe(path, shape, metadata["encoder"], pitch_range, notes), shape
+        return read_info(path, metadata, shape.sample_rate), shape
     except (KeyError, ValueError, TypeError):
         raise damaged(path) from None

@@ -37,6 +37,7 @@ class SynthesizerConfig:
     decoder_channels: int = 512
     speakers: int = 109
     speaker_channels: int = 256
+    vocoder: str = "HiFi-GAN"
 
     @classmethod
     def standard(cls, version: str, sample_rate: int, uses_pitch: bool = True) -> SynthesizerConfig:

@@ -24,7 +24,7 @@ from rvc_infer.engine.rendering import BlockRenderer, Render, Segment
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc_infer.kinds.rvc.config import FEATURE_WIDTHS
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
-from rvc_infer.kinds.rvc.streaming import CachedBlocks
+from rvc_infer.kinds.rvc.streaming import RvcStream
 from rvc_infer.kinds.rvc.synthesis import TorchSynthesis
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from rvc_infer.runtime import Runtime
@@ -71,7 +71,7 @@ class RvcRenderer:
         encoder, index, synthesis = self._parts(
             settings.changed(index_rate=1) if has_index else settings, report
         )
-        return CachedBlocks(self.info, encoder, index, synthesis)
+        return RvcStream(self.info, encoder, index, synthesis)
 
     def prepare(self, settings: ConversionSettings, report: Report) -> Render:
         encoder, index, synthesize = self._parts(settings, report)

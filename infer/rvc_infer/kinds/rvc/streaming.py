@@ -22,7 +22,7 @@ _PAST_FRAMES = 48
 _HELD_FRAMES = 24
 
 
-class CachedBlocks:
+class RvcStream:
     delay_frames = 5
 
     def __init__(

@@ -12,10 +12,10 @@ from torch.nn import functional as F
 from rvc.core.audio.resample import fit_length, resample
 from rvc.core.audio.spool import Samples
 from rvc.core.settings.conversion import ConversionSettings, Precision
-from rvc_infer.accel.tuning import choose_decoder
 from rvc_infer.engine.rendering import Segment
 from rvc_infer.kinds.rvc.flow import REACH_FRAMES
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.tiled.tuning import choose_decoder
 from rvc_infer.pitch.track import Track, coarse_pitch
 from rvc_infer.runtime import Runtime
 
@@ -48,27 +48,22 @@ class TorchSynthesis:
         frames = len(features)
         nearest, f0_hz = stretch_for_formants(segment.f0_hz[:frames], settings.formant_shift)
         stretched = len(nearest)
-        coarse = torch.from_numpy(coarse_pitch(f0_hz)).to(weight.device)
-        speaker = network.speaker_vector(torch.tensor([settings.speaker], device=weight.device))
-
-        latent_noise = noise(1, network.config.latent_channels, frames)
-        latent = network.sample_prior(features[None].to(weight), coarse[None], latent_noise)
+        hop, device = network.config.hop, weight.device
         margin = math.ceil(self.decoder.margin_frames * frames / stretched)
         reach = REACH_FRAMES + margin + _RESAMPLER_CONTEXT_FRAMES * (stretched != frames)
-        heard = slice(max(segment.keep.start - reach, 0), segment.keep.stop + reach)
-        latent[..., heard] = network.flow.reverse(latent[..., heard], speaker)
-
-        excitation = None
-        if network.dec.m_source:
-            pitch = torch.from_numpy(f0_hz[nearest]).float().to(weight.device)
-            excitation = network.dec.m_source(pitch[None], noise(stretched * self.decoder.hop))[
-                0, 0
-            ]
+        latent, excitation, speaker = network.vocoder_inputs(
+            features[None].to(weight),
+            torch.from_numpy(coarse_pitch(f0_hz))[None].to(device),
+            torch.from_numpy(f0_hz[nearest])[None].to(weight),
+            torch.tensor([settings.speaker], device=device),
+            noise(1, network.config.latent_channels, frames),
+            noise(1, stretched * hop * network.dec.noises),
+            heard=slice(max(segment.keep.start - reach, 0), segment.keep.stop + reach),
+        )
         if stretched != frames:
             latent = F.interpolate(latent, stretched, mode="linear")
-        audio = self._decode(latent[0].T, excitation, speaker, segment, nearest)
-
-        hop = self.decoder.hop
+        source = None if excitation is None else excitation[0, 0]
+        audio = self._decode(latent[0].T, source, speaker, segment, nearest)
         audio = fit_length(resample(audio, stretched, frames), frames * hop)
         return audio[segment.keep.start * hop : segment.keep.stop * hop]
 
@@ -89,7 +84,7 @@ class TorchSynthesis:
         hop = self.decoder.hop
         audio = np.zeros(len(latent) * hop, dtype=np.float32)
         for done, frames in enumerate(calls, start=1):
-            piece = self.decoder(latent, excitation, speaker, frames)
+            piece = self.decoder.render(latent, excitation, speaker, frames)
             audio[frames.start * hop : frames.stop * hop] = piece.cpu().numpy()
             segment.advance(0.3 + 0.7 * done / len(calls))
         return audio

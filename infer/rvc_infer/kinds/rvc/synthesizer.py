@@ -1,11 +1,13 @@
 """RVC's VITS synthesizer without its posterior encoder, and with weight norm folded."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from rvc_infer.kinds.rvc.config import SynthesizerConfig
 from rvc_infer.kinds.rvc.flow import Flow
-from rvc_infer.kinds.rvc.text_encoder import TextEncoder
-from rvc_infer.kinds.rvc.vocoders.hifigan import Generator
+from rvc_infer.kinds.rvc.text_encoder import TextEncoder, masked
+from rvc_infer.kinds.rvc.vocoders import VOCODERS
 
 LATENT_NOISE = 0.66666
 
@@ -15,7 +17,7 @@ class Synthesizer(nn.Module):
         super().__init__()
         self.config = config
         self.enc_p = TextEncoder(config)
-        self.dec = Generator(config)
+        self.dec = VOCODERS[config.vocoder](config)
         self.flow = Flow(config)
         self.emb_g = nn.Embedding(config.speakers, config.speaker_channels)
 
@@ -23,11 +25,13 @@ class Synthesizer(nn.Module):
         """Map (batch,) numbers to (batch, channels, 1)."""
         return self.emb_g(speakers)[..., None]
 
-    def sample_prior(self, features: Tensor, coarse: Tensor | None, noise: Tensor) -> Tensor:
-        mean, log_scale = self.enc_p(features, coarse)
-        return mean + LATENT_NOISE * log_scale.exp() * noise
+    def sample_prior(
+        self, features: Tensor, coarse: Tensor | None, noise: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
+        mean, log_scale = self.enc_p(features, coarse, mask)
+        return masked(mean + LATENT_NOISE * log_scale.exp() * noise, mask)
 
-    def synthesize(
+    def vocoder_inputs(
         self,
         features: Tensor,
         coarse: Tensor | None,
@@ -35,12 +39,21 @@ class Synthesizer(nn.Module):
         speakers: Tensor,
         latent_noise: Tensor,
         excitation_noise: Tensor,
-    ) -> Tensor:
-        """Turn (batch, frames, width) features into (batch, 1, samples) audio in one piece.
+        mask: Tensor | None = None,
+        heard: slice | None = None,
+    ) -> tuple[Tensor, Tensor | None, Tensor]:
+        """Take (batch, frames, width) features. The flow runs only on the frames `heard`.
 
-        The noises are standard normal: (batch, latent, frames) and (batch, samples).
+        The noises are standard normal: (batch, latent, frames) and (batch, samples * dec.noises).
         """
         speaker = self.speaker_vector(speakers)
-        latent = self.flow.reverse(self.sample_prior(features, coarse, latent_noise), speaker)
-        excitation = self.dec.m_source(f0_hz, excitation_noise) if self.dec.m_source else None
-        return self.dec(latent, excitation, speaker)
+        latent = self.sample_prior(features, coarse, latent_noise, mask)
+        if heard:
+            latent[..., heard] = self.flow.reverse(latent[..., heard], speaker)
+        else:
+            latent = masked(self.flow.reverse(latent, speaker, mask), mask)
+        return latent, self.dec.excite(f0_hz, excitation_noise), speaker
+
+    def synthesize(self, *inputs: Any) -> Tensor:
+        """Turn what `vocoder_inputs` takes into (batch, 1, samples) audio, in one piece."""
+        return self.dec(*self.vocoder_inputs(*inputs))

@@ -15,10 +15,10 @@ from rvc.core.errors import VoiceError
 from rvc.core.records import check_not_newer
 from rvc.models.checkpoints import damaged, load_checkpoint, safetensors_metadata, save_checkpoint
 from rvc.voices.info import PitchRange, fills_unvoiced
-from rvc_infer.kinds.rvc.architecture import check_vocoder, read_architecture
+from rvc_infer.kinds.rvc.architecture import read_architecture
 from rvc_infer.kinds.rvc.config import SynthesizerConfig
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
-from rvc_infer.weights import State, classic_spelling, fill, fold_weight_norm
+from rvc_infer.weights import Shapes, State, classic_spelling, fill, fold_weight_norm
 
 STANDARD_ENCODER = "contentvec"
 
@@ -43,13 +43,12 @@ class VoiceFile:
     def read(cls, path: Path) -> VoiceFile:
         """Read a voice, or the voice inside a generator's training checkpoint."""
         weights, fields = _split(path, load_checkpoint(path))
-        check_vocoder(weights, fields.get("vocoder"), path.name)
         try:
             ours = dict(fields.get(OUR_KEY) or {})
             check_not_newer(path, ours.get("format_version", 1), FORMAT_VERSION)
             stored_range = ours.get("pitch_range")
             return cls(
-                config=read_architecture(weights, fields.get("config"), path.name),
+                config=read_architecture(Shapes(weights, path.name), fields, path.name),
                 weights={n: tensor for n, tensor in weights.items() if not n.startswith("enc_q.")},
                 encoder=str(fields.get("embedder_model") or STANDARD_ENCODER),
                 pitch_range=PitchRange.model_validate(stored_range) if stored_range else None,
@@ -75,6 +74,7 @@ class VoiceFile:
             "f0": int(self.config.uses_pitch),
             "version": self.config.version,
             "embedder_model": self.encoder,
+            "vocoder": self.config.vocoder,
             OUR_KEY: {
                 "format_version": FORMAT_VERSION,
                 "pitch_range": pitch_range,

@@ -93,7 +93,7 @@ def build(studio: Studio) -> None:
                 return {
                     recalled: chosen,
                     uploads: None,
-                    **form.filled_with(Experiment(chosen, workspace).memory.settings),
+                    **form.filled_with(Experiment(chosen, workspace).record.settings),
                 }
         # A new voice keeps what the form shows, but is trained from scratch only when asked.
         if not filled_from:
@@ -128,7 +128,7 @@ def build(studio: Studio) -> None:
         )
         if latest in list_experiments(workspace):
             with suppress(RvcError):
-                stored = Experiment(latest, workspace).memory.settings
+                stored = Experiment(latest, workspace).record.settings
                 kept = {key: getattr(stored, key) for key in status.settings.get("unchanged", ())}
                 settings = settings.changed(**kept) if status.active else stored
         return {name: latest, recalled: latest, **form.filled_with(settings)}

@@ -8,10 +8,10 @@ from rvc.core.devices import list_devices, list_gpus
 from rvc.core.paths import typed_path
 from rvc.core.settings.fields import describe
 from rvc.ui.widgets.forms import Form, Inputs
+from rvc.voices.kinds import TRAINABLE
 from rvc_i18n import t
-from rvc_train.experiment.choices import suited_kind
+from rvc_train.experiment.choices import suited_kind, usual_settings
 from rvc_train.experiment.folder import Experiment
-from rvc_train.kinds.trainers import KINDS, usual_settings
 from rvc_train.settings import TrainingSettings, device_names
 
 _PATHS = ("dataset", "pretrained_generator", "pretrained_discriminator")
@@ -36,7 +36,7 @@ class TrainingForm(Form):
             reason = t("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
         else:
             reason = t("No NVIDIA card was found, so light suits: rvc would take days to train.")
-        chooser = self.add("kind", value=kind, info=reason, choices=list(KINDS))
+        chooser = self.add("kind", value=kind, info=reason, choices=list(TRAINABLE))
         usual = usual_settings(kind)
         with gr.Row():
             epochs = self.add("epochs", value=usual["epochs"], visible=kind == "rvc")

@@ -18,9 +18,9 @@ from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.workflows.training.tasks import TakeSave
 from rvc_i18n import t
 from rvc_train.dataset.check import check_dataset
+from rvc_train.experiment.curves import VALIDATION, metrics_path, read_metrics
 from rvc_train.experiment.folder import Experiment
 from rvc_train.experiment.saves import Save, find_save, list_saves
-from rvc_train.loop.curves import VALIDATION, metrics_path, read_metrics
 
 _POLL_SECONDS = 0.2
 _POINTS_PER_CURVE = 200

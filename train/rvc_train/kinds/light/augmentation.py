@@ -1,6 +1,5 @@
 """Making a clip sound like another person in another room, with its timing unchanged."""
 
-import threading
 import warnings
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import signal
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples
 from rvc_infer.frames import CONTENT_RATE_HZ
+from rvc_infer.pitch.signal_methods import PRAAT_LOCK
 
 _PITCH_HZ = (80, 270)
 _TRACKED_HZ = (60, 900)
@@ -19,10 +19,9 @@ _COLOUR_DB = 5
 _ROOM_SECONDS = (0.1, 0.5)
 _ECHO_DB = (-28, -6)
 _NOISE_DB = (-50, -18)
-_PRAAT = threading.Lock()  # Praat keeps global state
 
 
-def disguise(audio: Samples, random: np.random.Generator) -> Samples:
+def augment(audio: Samples, random: np.random.Generator) -> Samples:
     """Change the pitch, formants, colour, room and noise of 16 kHz audio."""
     sound = _in_room(_coloured(_as_another_speaker(audio, random), random), random)
     noise = _coloured(random.standard_normal(len(sound)), random, tilt=random.uniform(0, 1))
@@ -33,7 +32,7 @@ def disguise(audio: Samples, random: np.random.Generator) -> Samples:
 def _as_another_speaker(audio: Samples, random: np.random.Generator) -> np.ndarray:
     wanted_hz = np.exp(random.uniform(*np.log(_PITCH_HZ)))
     scatter, liveliness = np.exp(random.normal(0, _TRACT_SCATTER)), random.uniform(0.5, 1.1)
-    with _PRAAT, warnings.catch_warnings(action="ignore"):
+    with PRAAT_LOCK, warnings.catch_warnings(action="ignore"):
         sound = parselmouth.Sound(audio.astype(np.float64), CONTENT_RATE_HZ)
         pitch = sound.to_pitch_ac(0.01, _TRACKED_HZ[0], pitch_ceiling=_TRACKED_HZ[1])
         found_hz = pitch.selected_array["frequency"]

@@ -13,8 +13,8 @@ from rvc_infer.kinds.light import features
 from rvc_infer.pitch.track import fill_unvoiced
 from rvc_infer.spectral import world
 from rvc_train.experiment.clips import Clip, read_array, read_wave
-from rvc_train.kinds.light.features import TAKES, split_take
-from rvc_train.kinds.light.migration import without_live_takes
+from rvc_train.kinds.light.features import VIEWS, split_view
+from rvc_train.kinds.light.migration import without_live_views
 
 _ENVELOPE_FLOOR = 1e-6  # of the speech's power
 _BLEND = (-0.4, 0.4)
@@ -47,6 +47,9 @@ class Batch:
     voiced: Tensor
 
 
+Example = tuple[Target, Tensor]  # with its (vectors, views, width) features
+
+
 class Examples:
     """Targets stay in memory, since analysing one takes longer than learning from it."""
 
@@ -59,27 +62,32 @@ class Examples:
             self._targets[clip] = self._analyse(clip)
         return self._targets[clip]
 
-    def whole(self, clip: Clip, take: int) -> Batch:
-        return self._batch([self._aligned(clip, _takes(clip)[:, take].float(), 0)])
+    def read(self, clip: Clip) -> Example:
+        stored = without_live_views(read_array(clip.features_path)[: _vectors(clip)])
+        return self.target(clip), torch.from_numpy(stored)
 
-    def draw(self, clips: Sequence[Clip], random: np.random.Generator) -> Batch:
-        """Cut the clips to the length of the shortest, each as a blend of two of its takes.
+    def whole(self, clip: Clip, view: int) -> Batch:
+        target, views = self.read(clip)
+        return self._batch([self._aligned(target, views[:, view].float(), 0)])
 
-        The takes are aligned, so a point on the line through two is one more disguise for free.
+    def draw(self, examples: Sequence[Example], random: np.random.Generator) -> Batch:
+        """Cut the clips to the length of the shortest, each as a blend of two of its views.
+
+        The views are aligned, so a point on the line through two is one more augmentation for free.
         """
-        vectors, cuts = min(map(_vectors, clips)), []
-        for clip in clips:
-            start = int(random.integers(_vectors(clip) - vectors + 1))
-            stored = _takes(clip)[start : start + vectors]
-            first, second = (stored[:, take].float() for take in random.permutation(TAKES)[:2])
-            cuts.append(self._aligned(clip, first.lerp(second, random.uniform(*_BLEND)), start))
+        vectors, cuts = min(len(views) for _, views in examples), []
+        for target, views in examples:
+            start = int(random.integers(len(views) - vectors + 1))
+            stored = views[start : start + vectors]
+            first, second = (stored[:, view].float() for view in random.permutation(VIEWS)[:2])
+            cuts.append(self._aligned(target, first.lerp(second, random.uniform(*_BLEND)), start))
         return self._batch(cuts)
 
-    def _aligned(self, clip: Clip, take: Tensor, start: int) -> tuple[Tensor, ...]:
-        target, frames = self.target(clip), slice(2 * start, 2 * (start + len(take)))
+    def _aligned(self, target: Target, view: Tensor, start: int) -> tuple[Tensor, ...]:
+        frames = slice(2 * start, 2 * (start + len(view)))
         hop = self._rate // FRAMES_PER_SECOND
         return (
-            *split_take(take),
+            *split_view(view),
             target.audio[frames.start * hop : frames.stop * hop],
             target.envelope[frames],
             target.breath[frames],
@@ -107,10 +115,6 @@ class Examples:
             voiced=torch.tensor(f0_hz > 0),
             gain=gain,
         )
-
-
-def _takes(clip: Clip) -> Tensor:
-    return torch.from_numpy(without_live_takes(read_array(clip.features_path)[: _vectors(clip)]))
 
 
 def _vectors(clip: Clip) -> int:

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rvc_infer.kinds.light.vocoder import interpolation
+from rvc_infer.bands import interpolation
 from rvc_infer.spectral import world
 
 # In milliseconds, and how many of the envelope's bands make one of the loss's.
@@ -45,9 +45,8 @@ class _Bands(nn.Module):
         super().__init__()
         self._size = rate * milliseconds // 1000
         window = torch.hann_window(self._size)
-        triangles = interpolation(
-            world.band_hz(rate)[::thinning], np.fft.rfftfreq(self._size, 1 / rate)
-        )
+        bins_hz = np.fft.rfftfreq(self._size, 1 / rate)
+        triangles = torch.tensor(interpolation(world.band_hz(rate)[::thinning], bins_hz))
         triangles = triangles[triangles.sum(1) > 0]
         self.register_buffer("window", window / window.norm())
         self.register_buffer("triangles", (triangles / triangles.sum(1, keepdim=True)).T)

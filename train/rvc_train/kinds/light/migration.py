@@ -9,14 +9,14 @@ from rvc_infer.kinds.light.migration import from_version_1
 # The optimiser knows parameters by number: the matrices first, and then the others. In each group
 # the live input layer's comes second.
 _LIVE_PLACE = 1
-# Each disguise was followed by a take for that layer.
-_VERSION_1_TAKES = 5
-_KEPT_TAKES = [0, 1, 3]
+# Each augmentation was followed by a view for that layer.
+_VERSION_1_VIEWS = 5
+_KEPT_VIEWS = [0, 1, 3]
 
 
-def without_live_takes(stored: np.ndarray) -> np.ndarray:
-    """Take (vectors, takes, width) features of either version."""
-    return stored[:, _KEPT_TAKES] if stored.shape[1] == _VERSION_1_TAKES else stored
+def without_live_views(stored: np.ndarray) -> np.ndarray:
+    """Take (vectors, views, width) features of either version."""
+    return stored[:, _KEPT_VIEWS] if stored.shape[1] == _VERSION_1_VIEWS else stored
 
 
 def checkpoint_from_version_1(state: dict[str, Any]) -> dict[str, Any]:

@@ -37,9 +37,9 @@ class Objective(nn.Module):
         # A quiet phrase must come out as quiet speech, and not be taken for background.
         quieter = _QUIETEST * torch.rand_like(level) * (torch.rand_like(level) < _QUIET_SHARE)
         mel = batch.mel - quieter + _LEVEL_JITTER * torch.randn_like(level)
-        units = self.network.listen(self._hear(batch.content, mel))
+        units = self._encode(batch.content, mel)
         prosody = Prosody(batch.f0_hz, _with_gaps(batch.voiced), mel.logsumexp(-1))
-        envelope, breath = self.network.speak(
+        envelope, breath = self.network.decode(
             units + _UNIT_NOISE * torch.randn_like(units), prosody
         )
         envelope = envelope + quieter
@@ -54,7 +54,7 @@ class Objective(nn.Module):
             "loss/breath": F.binary_cross_entropy_with_logits(breath, batch.breath.clamp(0, 1)),
         }
 
-    def _hear(self, content: Tensor, mel: Tensor) -> Tensor:
+    def _encode(self, content: Tensor, mel: Tensor) -> Tensor:
         content, mel = self.network.standardise(content, mel)
         channels = content[:, :1]
         content = torch.addcmul(
@@ -65,8 +65,7 @@ class Objective(nn.Module):
         colour = torch.randn_like(mel[:, :1]).cumsum(-1) * _MEL_COLOUR / 3
         mel = mel + colour - colour.mean(-1, keepdim=True)
         mel = mel * (torch.rand_like(mel[:, :1, :1]) > _MEL_DROPOUT)
-        heard = self.network.hear(content, mel)
-        return heard + _CONTENT_NOISE * torch.randn_like(heard)
+        return self.network.encode(content, mel, _CONTENT_NOISE)
 
 
 def _with_gaps(voiced: Tensor) -> Tensor:

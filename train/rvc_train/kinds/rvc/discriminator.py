@@ -7,10 +7,8 @@ from torch.nn import functional as F
 from torch.nn.utils.parametrizations import weight_norm
 
 from rvc_infer.kinds.rvc.vocoders.hifigan import SLOPE
-from rvc_train.kinds.rvc import winograd
 
 PERIODS = {"v1": (2, 3, 5, 7, 11, 17), "v2": (2, 3, 5, 7, 11, 17, 23, 37)}
-_WIDE_CHANNELS = 256  # from here on the products that Winograd saves outweigh its transforms
 
 # A member's feature maps. The last is its score.
 Maps = list[Tensor]
@@ -47,9 +45,6 @@ class ColumnConv(nn.Conv2d):
         # On a CPU one matrix product is faster, above all backwards: the convolution kernels
         # rearrange these large weights on every call, for only a few rows of work.
         kernel, x = self.kernel_size[0], x.permute(0, 2, 3, 1)
-        if (kernel, self.stride[0]) == (winograd.TAPS, 1) and self.in_channels >= _WIDE_CHANNELS:
-            assert self.bias is not None
-            return (winograd.convolve_rows(x, self.weight) + self.bias).permute(0, 3, 1, 2)
         rows = F.pad(x, (0, 0, 0, 0, kernel // 2, kernel // 2))
         windows = rows.unfold(1, kernel, self.stride[0]).flatten(3)
         return F.linear(windows, self.weight.flatten(1), self.bias).permute(0, 3, 1, 2)

@@ -9,8 +9,8 @@ from torch.nn.utils.parametrizations import weight_norm
 from rvc_infer.kinds.rvc.config import SynthesizerConfig
 from rvc_infer.kinds.rvc.flow import GatedStack
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.vocoders.hifigan import Generator
 from rvc_train.kinds.rvc.examples import Batch, cut_segments
-from rvc_train.kinds.rvc.time_major import keep_time_major
 from rvc_train.settings import TrainingSettings
 
 _SEGMENT_FRAMES = {32_000: 40, 40_000: 32}
@@ -63,7 +63,7 @@ class TrainedSynthesizer(Synthesizer):
         super().__init__(design.config)
         self.segment_frames = design.segment_frames
         self.enc_q = PosteriorEncoder(design.config, design.posterior_layers)
-        keep_time_major(self.dec)
+        assert isinstance(self.dec, Generator), "the one vocoder that is trained"
         stacks = [module for module in self.modules() if isinstance(module, GatedStack)]
         for part in (self.dec.ups, self.dec.resblocks, *stacks):
             for layer in list(part.modules()):
@@ -88,10 +88,8 @@ class TrainedSynthesizer(Synthesizer):
         prior_mean, prior_log_scale = self.enc_p(batch.features, batch.coarse, batch.mask)
         mean, log_scale = self.enc_q(batch.linear, speaker, batch.mask)
         latent = (mean + log_scale.exp() * drawn(*mean.shape)) * batch.mask
-        excitation = None
-        if self.dec.m_source:
-            f0_hz = cut_segments(batch.f0_hz[:, None], starts, self.segment_frames)[:, 0]
-            excitation = self.dec.m_source(f0_hz, drawn(*f0_hz.shape, self.config.hop))
+        f0_hz = cut_segments(batch.f0_hz[:, None], starts, self.segment_frames)[:, 0]
+        excitation = self.dec.excite(f0_hz, drawn(*f0_hz.shape, self.config.hop))
         segments = cut_segments(latent, starts, self.segment_frames)
         return {
             "prior_mean": prior_mean,

@@ -1,4 +1,4 @@
-"""The RVC kind's side of the seam in `kinds`: its encoder, and one step of its recipe."""
+"""Training an RVC voice: its encoder, its checkpoints, and one step."""
 
 from __future__ import annotations
 
@@ -31,8 +31,8 @@ from rvc_train.kinds.rvc.discriminator import Discriminator
 from rvc_train.kinds.rvc.examples import Batch, Example, cut_segments
 from rvc_train.kinds.rvc.network import Design, TrainedSynthesizer
 from rvc_train.kinds.rvc.pretrained import starting_files
-from rvc_train.kinds.trainers import Encode
 from rvc_train.loop.process_group import ProcessGroup
+from rvc_train.loop.trainer import Encode
 from rvc_train.settings import TrainingSettings
 from rvc_train.spectrogram import Spectrogram
 
@@ -45,27 +45,28 @@ def load_encoder(settings: TrainingSettings, runtime: Runtime, report: Report) -
     return lambda audio: encoder.rvc_features(audio, settings.version).cpu().numpy()
 
 
-def make_trainer(experiment: Experiment, team: ProcessGroup) -> RvcTrainer:
+def make_trainer(experiment: Experiment, group: ProcessGroup) -> RvcTrainer:
     speakers = 1 + max(clip.speaker for clip in experiment.clips())
     return RvcTrainer(
-        experiment.settings, experiment.workspace, team, speakers, experiment.memory.fills_unvoiced
+        experiment.settings, experiment.workspace, group, speakers, experiment.record.fills_unvoiced
     )
 
 
 class RvcTrainer:
+    state_version, counts_extraction, readers = 1, False, 2
+
     def __init__(
         self,
         settings: TrainingSettings,
         workspace: Workspace,
-        team: ProcessGroup,
+        group: ProcessGroup,
         speakers: int = 1,
         fills_unvoiced: bool = False,
     ) -> None:
-        self._settings, self._workspace, self._team = settings, workspace, team
+        self._settings, self._workspace, self._group = settings, workspace, group
         self._speakers, self._fills_unvoiced = speakers, fills_unvoiced
-        design, device = Design.of(settings), team.device
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(settings.seed)
+        design, device = Design.of(settings), group.device
+        with group.seeded(settings.seed):
             self.synthesizer = TrainedSynthesizer(design).to(device)
             self.discriminator = Discriminator(settings.version, design.discriminator_narrowing)
         self.networks = {"G": self.synthesizer, "D": self.discriminator.to(device)}
@@ -95,29 +96,27 @@ class RvcTrainer:
         if self._half and states["G"].get("scaler"):
             self._scaler.load_state_dict(states["G"]["scaler"])
 
-    def states(self, position: TrainingProgress) -> dict[str, dict[str, Any]]:
+    def states(self, progress: TrainingProgress) -> dict[str, dict[str, Any]]:
         rate = self._settings.learning_rate
         states = {
             name: checkpoints.checkpoint_of(
-                network, self.optimizers[name], position.last_epoch, rate
+                network, self.optimizers[name], progress.last_epoch, rate
             )
             for name, network in self.networks.items()
         }
         states["G"]["scaler"] = self._scaler.state_dict()
         return states
 
-    def prepare(self, clips: Sequence[Clip]) -> None:
-        """Each step reads its clips anew."""
+    def read(self, clip: Clip) -> Example:
+        return Example.read(clip)
 
-    def step(
-        self, clips: Sequence[Clip], position: TrainingProgress, share_done: float
-    ) -> dict[str, float]:
-        batch = Batch.of([Example.read(clip) for clip in clips], self.spectrogram)
-        noise = torch.Generator(self._team.device)
-        noise.manual_seed(position.noise_seed(self._settings.seed, self._team.rank))
+    def step(self, examples: Sequence[Example], progress: TrainingProgress) -> dict[str, float]:
+        batch = Batch.of(examples, self.spectrogram)
+        noise = torch.Generator(self._group.device)
+        noise.manual_seed(progress.noise_seed(self._settings.seed, self._group.rank))
         room = batch.lengths - self.synthesizer.segment_frames + 1
         starts = (torch.rand(len(room), generator=noise, device=room.device) * room).long()
-        rate = self._settings.learning_rate * _DECAY_PER_EPOCH**position.epochs_done
+        rate = self._settings.learning_rate * _DECAY_PER_EPOCH**progress.epochs_done
         return self.learn(batch, starts.minimum(room - 1), noise, rate)
 
     @reusing_memory()
@@ -130,27 +129,24 @@ class RvcTrainer:
         try:
             with self._autocast():
                 outputs = self._shared["G"](batch, starts, noise)
-            scalars = self._teach_discriminator(real, outputs["generated"], rate)
+                generated = outputs["generated"]
+                # One batch, so that the weights are normalised and read once.
+                judged = self._shared["D"](torch.cat([real, generated.detach()]))
+                loss = losses.discriminator_loss(judged)
+            scalars = {"loss/d/total": loss.detach(), "grad_norm_d": self._update("D", loss, rate)}
+            del judged, loss
             real_mel = self.spectrogram.to_log_mel(cut_segments(batch.linear, starts, frames))
-            terms = {
-                **self._judge(real, outputs["generated"]),
-                "loss/g/mel": losses.mel_loss(
-                    real_mel, self.spectrogram(outputs["generated"][:, 0])
-                ),
+            terms = self._judge(real, generated) | {
+                "loss/g/mel": losses.mel_loss(real_mel, self.spectrogram(generated[:, 0])),
                 "loss/g/kl": losses.kl_loss(outputs, batch.mask),
             }
             total = torch.stack(list(terms.values())).sum()
-            scalars |= {
-                **terms,
-                "loss/g/total": total,
-                "grad_norm_g": self._update("G", total, rate),
-            }
+            norm = self._update("G", total, rate)
+            scalars |= {**terms, "loss/g/total": total, "grad_norm_g": norm}
         except BaseException:
             # The step may be tried again, and a scaler cannot unscale twice in one.
-            state, self._scaler = (
-                self._scaler.state_dict(),
-                torch.GradScaler("cuda", enabled=self._half),
-            )
+            state = self._scaler.state_dict()
+            self._scaler = torch.GradScaler("cuda", enabled=self._half)
             self._scaler.load_state_dict(state)
             for optimizer in self.optimizers.values():
                 optimizer.zero_grad()
@@ -164,7 +160,7 @@ class RvcTrainer:
         batch, config = Batch.of([Example.read(clip)], self.spectrogram), self.synthesizer.config
         noise, frames = torch.Generator().manual_seed(0), batch.coarse.shape[1]
         noises = (
-            torch.randn(shape, generator=noise).to(self._team.device)
+            torch.randn(shape, generator=noise).to(self._group.device)
             for shape in ((1, config.latent_channels, frames), (1, frames * config.hop))
         )
         inputs = batch.features, batch.coarse, batch.f0_hz, batch.speakers
@@ -182,16 +178,6 @@ class RvcTrainer:
             config, weights, self._settings.encoder, pitch_range, notes, self._fills_unvoiced
         ).write(path)
 
-    def _teach_discriminator(
-        self, real: Tensor, generated: Tensor, rate: float
-    ) -> dict[str, Tensor]:
-        # One batch, so that the weights are normalised and read once.
-        with self._autocast():
-            loss = losses.discriminator_loss(
-                self._shared["D"](torch.cat([real, generated.detach()]))
-            )
-        return {"loss/d/total": loss.detach(), "grad_norm_d": self._update("D", loss, rate)}
-
     def _judge(self, real: Tensor, generated: Tensor) -> dict[str, Tensor]:
         """The discriminator is frozen here: gradients for its weights would be thrown away."""
         self.discriminator.requires_grad_(False)
@@ -206,7 +192,7 @@ class RvcTrainer:
         }
 
     def _update(self, name: str, loss: Tensor, rate: float) -> Tensor:
-        """Step unless a gradient is not finite, and return their norm. A team shares both."""
+        """Step unless a gradient is not finite, and return their norm. A group shares both."""
         optimizer = self.optimizers[name]
         optimizer.param_groups[0]["lr"] = rate
         self._scaler.scale(loss).backward()
@@ -221,14 +207,10 @@ class RvcTrainer:
     @cached_property
     def _shared(self) -> dict[str, nn.Module]:
         """Wrapped at the first step, when the leader's weights are in place."""
-        return {name: self._team.wrap(network) for name, network in self.networks.items()}
+        return {name: self._group.wrap(network) for name, network in self.networks.items()}
 
     def _autocast(self) -> torch.autocast:
-        return (
-            torch.autocast("cuda", torch.float16)
-            if self._half
-            else torch.autocast("cpu", enabled=False)
-        )
+        return torch.autocast("cuda" if self._half else "cpu", torch.float16, enabled=self._half)
 
     def _voice_weights(self) -> dict[str, Tensor]:
         weights = checkpoints.parameters_by_name(self.synthesizer)

@@ -13,14 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from rvc.core.audio.decode import read_mono
+from rvc.core.audio.levels import snr_db
 from rvc.core.errors import VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.files import atomic_path
 from rvc.models.onnx_sessions import open_session
 from rvc.voices.library import EXAMPLE_CLIP
-from rvc_infer.encoders.hubert import ContentEncoder
+from rvc_infer.encoders.hubert import ContentEncoder, EncoderGraph
 from rvc_infer.frames import CONTENT_RATE_HZ
-from rvc_infer.kinds.rvc.onnx.graphs import EncoderGraph, VoiceGraph
 from rvc_infer.kinds.rvc.onnx.voice_model import INPUTS, INPUTS_WITHOUT_PITCH, VoiceModel
 from rvc_infer.kinds.rvc.synthesizer import LATENT_NOISE, Synthesizer
 from rvc_infer.kinds.rvc.voice_file import FORMAT_VERSION, OUR_KEY, VoiceFile
@@ -35,7 +35,24 @@ _CHECKED_FRAMES = (7, 53)
 _TIME_AXES = {"phone": 1, "pitch": 1, "pitchf": 1, "rnd": 2, "audio": 2}
 
 
-def export_voice(voice: VoiceFile, name: str, target: Path, report: Report) -> float:
+class VoiceGraph(nn.Module):
+    """The synthesizer, with the inputs that other ONNX players expect."""
+
+    def __init__(self, network: Synthesizer) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, phone: Tensor, phone_lengths: Tensor, *rest: Tensor) -> Tensor:
+        *pitch, ds, rnd = rest
+        network, (coarse, f0_hz) = self.network, pitch or (None, None)
+        mask = (torch.arange(phone.shape[1]) < phone_lengths[:, None])[:, None].float()
+        per_frame = network.config.hop * network.dec.noises
+        noise = torch.randn_like(mask[:, 0, :, None].expand(-1, -1, per_frame))
+        # By the original's convention `rnd` is used as it comes.
+        return network.synthesize(phone, coarse, f0_hz, ds, rnd / LATENT_NOISE, noise, mask)
+
+
+def export_synthesizer(voice: VoiceFile, name: str, target: Path, report: Report) -> float:
     """Return how closely the file matches torch, in dB."""
     report(Progress("Exporting", detail=target.name))
     network, config = voice.build(name), voice.config
@@ -64,7 +81,7 @@ def export_encoder(encoder: ContentEncoder, version: str, target: Path, report: 
     report(Progress("Exporting", detail=target.name))
     speech = read_mono(EXAMPLE_CLIP, CONTENT_RATE_HZ)[:CONTENT_RATE_HZ]
     expected = encoder.rvc_features(speech, version)[None]
-    graph = EncoderGraph(encoder.model, encoder.projection if version == "v1" else None)
+    graph = EncoderGraph(encoder, version)
     model = _trace(graph, {"source": torch.randn(1, 1, 4000)}, "embed", {"source": 2, "embed": 1})
     return _save_checked(model, speech[None, None], expected, target)
 
@@ -72,9 +89,8 @@ def export_encoder(encoder: ContentEncoder, version: str, target: Path, report: 
 def export_rmvpe(tracker: RmvpeTracker, target: Path, report: Report) -> float:
     """Log-mel in, with a multiple of 32 frames, and salience out."""
     report(Progress("Exporting", detail=target.name))
-    log_mel = tracker.log_mel(read_mono(EXAMPLE_CLIP, CONTENT_RATE_HZ))[
-        None, :, : 3 * FRAME_MULTIPLE
-    ]
+    speech = read_mono(EXAMPLE_CLIP, CONTENT_RATE_HZ)
+    log_mel = tracker.log_mel(speech)[None, :, : 3 * FRAME_MULTIPLE]
     example = {"input": log_mel[..., :FRAME_MULTIPLE]}
     model = _trace(tracker.network, example, "output", {"input": 2, "output": 1})
     return _save_checked(model, log_mel.numpy(), tracker.network(log_mel), target)
@@ -133,21 +149,15 @@ def _metadata(voice: VoiceFile) -> dict[str, str]:
 def _save_checked(model: Any, given: np.ndarray, expected: Tensor, target: Path) -> float:
     data = model.SerializeToString()
     (found,) = open_session(data, target.name, "cpu").run(None, {model.graph.input[0].name: given})
-    snr_db = _checked(target, [(expected, found)])
+    agreement_db = _checked(target, [(expected, found)])
     with atomic_path(target) as partial:
         partial.write_bytes(data)
-    return snr_db
+    return agreement_db
 
 
 def _checked(target: Path, pairs: Sequence[tuple[Tensor, np.ndarray]]) -> float:
-    def snr_db(expected: np.ndarray, found: np.ndarray) -> float:
-        if expected.shape != found.shape:
-            return 0
-        error = np.square(expected - found, dtype=np.float64).sum()
-        return float(10 * np.log10(np.square(expected).sum() / (error + 1e-20)))
-
-    worst = float(np.min([snr_db(expected.numpy(), found) for expected, found in pairs]))
-    if not worst >= MIN_SNR_DB:
+    worst = min(snr_db(expected.numpy(), found) for expected, found in pairs)
+    if worst < MIN_SNR_DB:
         raise VoiceError(
             "{name} was not saved, because it matches torch to only {snr:.0f} dB. Keep using the "
             ".pth file, and please report this.",

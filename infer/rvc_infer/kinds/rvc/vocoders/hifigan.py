@@ -1,17 +1,24 @@
 """The HiFi-GAN generator, driven by a sine at the wanted pitch. This is its plain definition."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rvc_infer.kinds.rvc.config import SynthesizerConfig
+from rvc_infer.kinds.rvc.config import STANDARD_UPSAMPLING, SynthesizerConfig
+from rvc_infer.kinds.rvc.vocoders.vocoder import Vocoder
+from rvc_infer.weights import Shapes
 
 SLOPE = 0.1
 LAST_SLOPE = 0.01
 _SINE_AMPLITUDE = 0.1
 _VOICED_NOISE = 0.003
+_KNOWN_UPSAMPLING = (*STANDARD_UPSAMPLING.values(), ((10, 6, 2, 2), (20, 12, 4, 4)))
+_DILATIONS, _FACTORS = 11, 12  # places in a voice's config list
+_LARGEST_STEP = 64
 
 
 class Excitation(nn.Module):
@@ -20,14 +27,11 @@ class Excitation(nn.Module):
         self.hop = hop
         self.l_linear = nn.Linear(1, 1)
 
-    def forward(self, f0_hz: Tensor, noise: Tensor, first_phase: float = 0) -> Tensor:
-        """Turn (batch, frames) pitch and (batch, samples) noise into (batch, 1, samples).
-
-        `first_phase` is in cycles. A frame of 10 ms advances the phase by f0 / 100.
-        """
+    def forward(self, f0_hz: Tensor, noise: Tensor) -> Tensor:
+        """A frame of 10 ms advances the phase by f0 / 100 cycles."""
         # Summed per frame in float64, which Apple's GPUs lack: float32 drifts audibly in seconds.
         cycles = (f0_hz.cpu() if f0_hz.is_mps else f0_hz).double() / 100
-        starts = cycles.cumsum(-1) - cycles + first_phase
+        starts = cycles.cumsum(-1) - cycles
         starts = (starts - starts.floor()).float().to(f0_hz.device)
         f0_hz = f0_hz.float()[..., None]
         within = torch.arange(1, self.hop + 1, device=f0_hz.device) / (100 * self.hop)
@@ -67,11 +71,11 @@ class ResidualBlock(nn.Module):
         return x
 
 
-class Generator(nn.Module):
+class Generator(Vocoder):
     """In files, `ups` and `resblocks` have weight norm."""
 
     def __init__(self, config: SynthesizerConfig) -> None:
-        super().__init__()
+        super().__init__(config)
         factors = config.upsample_factors
         widths = [config.decoder_channels >> stage for stage in range(len(factors) + 1)]
         self.m_source = Excitation(config.hop) if config.uses_pitch else None
@@ -92,13 +96,33 @@ class Generator(nn.Module):
         self.conv_post = nn.Conv1d(widths[-1], 1, 7, padding=3, bias=False)
         self.cond = nn.Conv1d(config.speaker_channels, widths[0], 1)
 
+    @staticmethod
+    def read_config(shapes: Shapes, listed: Sequence[Any] | None) -> dict[str, Any]:
+        stages = len(listed[_FACTORS]) if listed else shapes.count("dec.ups")
+        kernels = tuple(shapes[f"dec.ups.{stage}.weight"][2] for stage in range(stages))
+        factors = _steps(listed[_FACTORS]) if listed else _usual_factors(shapes, kernels)
+        convs = "convs1" if shapes.has("dec.resblocks.0.convs1.") else "convs"
+        dilations = listed[_DILATIONS] if listed else SynthesizerConfig.block_dilations
+        blocks = (shapes[f"dec.resblocks.{n}.{convs}.0.weight"] for n in range(len(dilations)))
+        return {
+            "upsample_factors": factors,
+            "upsample_kernels": kernels,
+            "block_type": "1" if convs == "convs1" else "2",
+            "block_kernels": tuple(shape[2] for shape in blocks),
+            "block_dilations": tuple(map(_steps, dilations)),
+            "decoder_channels": shapes["dec.conv_pre.weight"][0],
+            "latent_channels": shapes["dec.conv_pre.weight"][1],
+        }
+
+    def excite(self, f0_hz: Tensor | None, noise: Tensor) -> Tensor | None:
+        return self.m_source(f0_hz, noise) if self.m_source else None
+
     def blocks_of(self, stage: int) -> list[ResidualBlock]:
         count = len(self.resblocks) // len(self.ups)
         blocks = [block for block in self.resblocks if isinstance(block, ResidualBlock)]
         return blocks[stage * count : (stage + 1) * count]
 
     def forward(self, latent: Tensor, excitation: Tensor | None, speaker: Tensor) -> Tensor:
-        """Turn (batch, latent, frames) into (batch, 1, frames * hop) audio."""
         x = self.conv_pre(latent) + self.cond(speaker)
         for stage, upsample in enumerate(self.ups):
             x = upsample(F.leaky_relu(x, SLOPE))
@@ -117,3 +141,20 @@ def _upsampler(width: int, factor: int, kernel: int) -> nn.ConvTranspose1d:
 
 def _excitation_conv(width: int, stride: int) -> nn.Conv1d:
     return nn.Conv1d(1, width, 2 * stride - stride % 2, stride, padding=stride // 2)
+
+
+def _steps(values: Sequence[Any]) -> tuple[int, ...]:
+    steps = tuple(map(int, values))
+    if not steps or not all(0 < step <= _LARGEST_STEP for step in steps):
+        raise ValueError(values)
+    return steps
+
+
+def _usual_factors(shapes: Shapes, kernels: tuple[int, ...]) -> tuple[int, ...]:
+    """Only v1 at 32 and 48 kHz share their kernels; another tensor's size tells those apart."""
+    candidates = [factors for factors, known in _KNOWN_UPSAMPLING if known == kernels]
+    if len(set(candidates)) == 1:
+        return candidates[0]
+    if shapes.has("dec.noise_convs.0.weight"):
+        return candidates[shapes["dec.noise_convs.0.weight"][2] != 64]
+    return candidates[shapes["enc_q.pre.weight"][1] != 513]

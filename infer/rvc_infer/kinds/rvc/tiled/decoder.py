@@ -4,14 +4,13 @@ Signals are (samples, channels). No convolution pads, so each gives fewer sample
 and the caller supplies `margin_frames` of context on both sides.
 """
 
-import math
 from dataclasses import dataclass
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rvc_infer.accel.convolution import Convolution
-from rvc_infer.accel.residual_blocks import DirectBlocks, MakeBlocks
+from rvc_infer.kinds.rvc.tiled.residual_blocks import DirectBlocks, MakeBlocks
 from rvc_infer.kinds.rvc.vocoders.hifigan import LAST_SLOPE, SLOPE, Generator
 
 
@@ -52,9 +51,8 @@ class _Stage:
             taps, stride = conv.kernel_size[0], conv.stride[0]
             first = span.start * stride - int(conv.padding[0])
             heard = excitation.cut(range(first, first + (len(span) - 1) * stride + taps))
-            mixed.addmm_(heard.to(mixed.dtype).unfold(0, taps, stride), conv.weight[:, 0].T).add_(
-                conv.bias
-            )
+            patches = heard.to(mixed.dtype).unfold(0, taps, stride)
+            mixed.addmm_(patches, conv.weight[:, 0].T).add_(conv.bias)
         return _Span(self._blocks(mixed), wanted.start)
 
 
@@ -66,14 +64,14 @@ class TiledDecoder:
             _Stage(generator, number, make_blocks) for number in range(len(generator.ups))
         ]
         self._last = Convolution.of(generator.conv_post)
-        self.hop = math.prod(stage.factor for stage in self._stages)
+        self.hop = generator.hop
         needed = self._needs(range(1))[0]
         self.margin_frames = max(-needed.start, needed.stop - 1)
 
-    def __call__(
+    def render(
         self, latent: Tensor, excitation: Tensor | None, speaker: Tensor, frames: range
     ) -> Tensor:
-        """Return the audio of `frames`, from (frames, latent) and a (frames * hop,) excitation."""
+        """As `Vocoder.render`."""
         taken, first, *later = self._needs(frames)
         assert taken.start >= 0 and taken.stop <= len(latent), "too little context"
         dtype = self._condition.weight.dtype

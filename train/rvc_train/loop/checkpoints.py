@@ -18,26 +18,26 @@ from rvc_train.errors import TrainingError
 from rvc_train.experiment.folder import Experiment
 from rvc_train.experiment.progress import TrainingProgress
 from rvc_train.experiment.saves import list_saves
-from rvc_train.kinds.trainers import Trainer
+from rvc_train.loop.trainer import Trainer
 
 STATES_KEPT = 2  # so that there is one to fall back on
 _WEBUI_LATEST = 2333333  # in place of the step, when the WebUI keeps only one save
 
 
-def write_state(experiment: Experiment, trainer: Trainer, position: TrainingProgress) -> None:
-    states = trainer.states(position)
+def write_state(experiment: Experiment, trainer: Trainer, progress: TrainingProgress) -> None:
+    states = trainer.states(progress)
     if not all(tensor.isfinite().all() for tensor in _tensors(states)):
-        raise broke_down(position)
+        raise broke_down(progress)
     ours = {
-        "format_version": experiment.kind.state_version,
-        "position": asdict(position),
+        "format_version": trainer.state_version,
+        "position": asdict(progress),
         "set": secrets.token_hex(8),
     }
     # The main network goes last: without its file, a set is known to have been interrupted.
     written: list[Path] = []
     try:
         for prefix in reversed(experiment.kind.state_files):
-            path = experiment.state_path(prefix, position.step)
+            path = experiment.state_path(prefix, progress.step)
             save_checkpoint(path, {**states[prefix], OUR_KEY: ours})
             written.append(path)
     except OSError:
@@ -79,12 +79,12 @@ def prune_states(experiment: Experiment, step: int) -> None:
                 path.unlink()
 
 
-def broke_down(position: TrainingProgress) -> TrainingError:
+def broke_down(progress: TrainingProgress) -> TrainingError:
     return TrainingError(
         "Training broke down at step {step}: its values are no longer numbers. Nothing broken "
         "was saved. Lower the learning rate or turn mixed precision off, and train again to go "
         "on from the last save.",
-        step=position.step,
+        step=progress.step,
     )
 
 
@@ -102,15 +102,14 @@ def _restore(experiment: Experiment, trainer: Trainer, number: int) -> TrainingP
         raise VoiceError("{name} and its partner come from different runs.", name=path.name)
     try:
         if ours:
-            newest = experiment.kind.state_version
-            check_not_newer(path, ours["format_version"], newest, TrainingError)
-        position = TrainingProgress(**ours["position"]) if ours else _webui_position(main, number)
+            check_not_newer(path, ours["format_version"], trainer.state_version, TrainingError)
+        progress = TrainingProgress(**ours["position"]) if ours else _webui_position(main, number)
         if not all(tensor.isfinite().all() for tensor in _tensors(states)):
             raise damaged(path)
         trainer.restore(states, path.name)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise damaged(path) from None
-    return position
+    return progress
 
 
 def _webui_position(state: dict[str, Any], number: int) -> TrainingProgress:

@@ -41,13 +41,13 @@ class MetricsWriter:
         write_text(self._path, "".join(f"{json.dumps(row)}\n" for row in rows))
         self._board = SummaryWriter(str(folder), purge_step=start.step + 1, flush_secs=10)
 
-    def add(self, position: TrainingProgress, scalars: Mapping[str, float]) -> None:
+    def add(self, progress: TrainingProgress, scalars: Mapping[str, float]) -> None:
         rounded = {name: float(f"{value:.5g}") for name, value in scalars.items()}
-        row = {"step": position.step, "epoch": round(position.epochs, 4), **rounded}
+        row = {"step": progress.step, "epoch": round(progress.epochs, 4), **rounded}
         with self._path.open("a", encoding="ascii") as file:
             file.write(f"{json.dumps(row)}\n")
         for name, value in scalars.items():
-            self._board.add_scalar(name, value, position.step)
+            self._board.add_scalar(name, value, progress.step)
 
     def close(self) -> None:
         self._board.close()

@@ -1,7 +1,6 @@
 """Choosing how this machine runs a voice's decoder: by its features, a timing and a self-check."""
 
 import copy
-import json
 import logging
 import platform
 import time
@@ -14,12 +13,14 @@ import torch
 from torch import Tensor
 
 from rvc import __version__
+from rvc.core.audio.levels import snr_db
+from rvc.core.records import Record
 from rvc.core.settings.conversion import Precision
-from rvc.core.text import write_text
-from rvc_infer.accel.residual_blocks import DirectBlocks, FourierBlocks, MakeBlocks
-from rvc_infer.accel.tiled_decoder import TiledDecoder
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
+from rvc_infer.kinds.rvc.tiled.decoder import TiledDecoder
+from rvc_infer.kinds.rvc.tiled.residual_blocks import DirectBlocks, FourierBlocks, MakeBlocks
 from rvc_infer.kinds.rvc.vocoders.hifigan import Generator, ResidualBlock
+from rvc_infer.kinds.rvc.vocoders.vocoder import Vocoder
 from rvc_infer.pitch.track import coarse_pitch
 from rvc_infer.runtime import Runtime
 
@@ -29,6 +30,11 @@ _CHECK_FRAMES = 60
 _TIMED_SHAPE = (2000, 128)  # 0.2 s of the stage that costs most
 
 
+class _Timings(Record):
+    machine: list[str | int] = []
+    seconds: dict[str, float] = {}
+
+
 @dataclass(frozen=True)
 class Backend:
     name: str
@@ -36,9 +42,8 @@ class Backend:
     make_blocks: MakeBlocks
 
     def build(self, generator: Generator) -> TiledDecoder:
-        if self.dtype != torch.float32:
-            generator = copy.deepcopy(generator).to(self.dtype)
-        return TiledDecoder(generator, self.make_blocks)
+        own = generator if self.dtype == torch.float32 else copy.deepcopy(generator).to(self.dtype)
+        return TiledDecoder(own, self.make_blocks)
 
 
 DIRECT = Backend("float32", torch.float32, DirectBlocks)
@@ -49,19 +54,21 @@ FLOAT16 = Backend("float16", torch.float16, DirectBlocks)
 
 def choose_decoder(
     network: Synthesizer, runtime: Runtime, precision: Precision, sample: Callable[[int], Tensor]
-) -> tuple[Backend, TiledDecoder]:
-    """Return the fastest path that is exact or passes its check.
+) -> tuple[Backend | None, Vocoder | TiledDecoder]:
+    """Return the fastest path that is exact or passes its check, or else the plain vocoder.
 
     `sample(frames)` gives (frames, width) features of speech for that check.
     """
+    if type(network.dec) is not Generator:  # The tiles know only HiFi-GAN itself.
+        return None, network.dec
     for backend in ranked_backends(runtime):
         if backend.dtype == torch.float32:
             return backend, backend.build(network.dec)
         if precision == "auto":
             decoder = backend.build(network.dec)
-            if (snr_db := agreement_db(network, decoder, sample)) >= MIN_SNR_DB:
+            if (found_db := agreement_db(network, decoder, sample)) >= MIN_SNR_DB:
                 return backend, decoder
-            logging.getLogger(__name__).info("%s reached only %.0f dB", backend.name, snr_db)
+            logging.getLogger(__name__).info("%s reached only %.0f dB", backend.name, found_db)
     return DIRECT, DIRECT.build(network.dec)
 
 
@@ -86,36 +93,35 @@ def agreement_db(
     network: Synthesizer, decoder: TiledDecoder, sample: Callable[[int], Tensor]
 ) -> float:
     """Compare a decoder with float32 on speech whose pitch glides through three octaves."""
-    margin, device = decoder.margin_frames, network.emb_g.weight.device
+    assert isinstance(network.dec, Generator)
+    margin, weight = decoder.margin_frames, network.emb_g.weight
     frames = _CHECK_FRAMES + 2 * margin
     f0_hz = np.geomspace(80, 640, frames) * (np.arange(frames) % 30 < 24)
-    coarse = torch.from_numpy(coarse_pitch(f0_hz)).to(device)
-    speaker = network.speaker_vector(torch.zeros(1, dtype=torch.long, device=device))
-    latent = network.flow.reverse(network.enc_p(sample(frames)[None], coarse[None])[0], speaker)
-    excitation = None
-    if network.dec.m_source:
-        quiet = torch.zeros(frames * decoder.hop, device=device)
-        excitation = network.dec.m_source(torch.tensor(f0_hz[None]).float().to(device), quiet)[0, 0]
-    inputs = (latent[0].T, excitation, speaker, range(margin, frames - margin))
-    expected, found = DIRECT.build(network.dec)(*inputs), decoder(*inputs)
-    ratio = expected.square().sum() / (expected - found).square().sum()
-    return float((10 * ratio.log10()).nan_to_num(0))
+    latent, excitation, speaker = network.vocoder_inputs(
+        sample(frames)[None],
+        torch.from_numpy(coarse_pitch(f0_hz))[None].to(weight.device),
+        torch.from_numpy(f0_hz)[None].to(weight),
+        weight.new_zeros(1, dtype=torch.long),
+        weight.new_zeros(()),
+        weight.new_zeros(frames * decoder.hop),
+    )
+    source = None if excitation is None else excitation[0, 0]
+    inputs = (latent[0].T, source, speaker, range(margin, frames - margin))
+    expected, found = (each.render(*inputs) for each in (DIRECT.build(network.dec), decoder))
+    return snr_db(expected.cpu().numpy(), found.cpu().numpy())
 
 
 def _timings(runtime: Runtime, backends: list[Backend]) -> dict[str, float]:
     """Measure once per machine and version. A path that fails to run gets 0."""
     path = runtime.workspace.cache / "decoder-timings.json"
     capability = torch.backends.cpu.get_cpu_capability()
-    facts = [__version__, torch.__version__, platform.node(), capability, torch.get_num_threads()]
-    machine = [*facts, *(backend.name for backend in backends)]
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        saved = json.loads(path.read_bytes())
-        if saved["machine"] == machine:
-            return dict(saved["seconds"])
-    seconds = {backend.name: _time(backend) for backend in backends}
-    with suppress(OSError):  # A read-only workspace only costs the measurement each time.
-        write_text(path, json.dumps({"format_version": 1, "machine": machine, "seconds": seconds}))
-    return seconds
+    facts = __version__, str(torch.__version__), platform.node(), capability
+    machine: list[str | int] = [*facts, torch.get_num_threads(), *(each.name for each in backends)]
+    if (timings := _Timings.read_or_new(path)).machine != machine:
+        timings = _Timings(machine=machine, seconds={each.name: _time(each) for each in backends})
+        with suppress(OSError):  # A read-only workspace only costs the measurement each time.
+            timings.write(path)
+    return timings.seconds
 
 
 @torch.inference_mode()
@@ -124,9 +130,7 @@ def _time(backend: Backend) -> float:
         blocks = [ResidualBlock(_TIMED_SHAPE[1], kernel, (3,), "1") for kernel in (3, 7, 11)]
     signal = torch.ones(_TIMED_SHAPE, dtype=backend.dtype)
     try:
-        run = backend.make_blocks(
-            [block.to(backend.dtype).requires_grad_(False) for block in blocks]
-        )
+        run = backend.make_blocks([each.to(backend.dtype).requires_grad_(False) for each in blocks])
     except (ImportError, OSError, RuntimeError):  # such as a system that forbids compiled code
         logging.getLogger(__name__).info("%s cannot run here", backend.name, exc_info=True)
         return 0

@@ -6,7 +6,7 @@ Signals are (samples, channels). Nothing pads, so the result is `2 * halo` sampl
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,27 +21,29 @@ _CPU_TILE_VALUES = 1 << 19
 _GPU_TILE_VALUES = 1 << 26
 
 
-class Blocks(Protocol):
-    halo: int
+class Blocks:
+    def __init__(self, blocks: Sequence[ResidualBlock]) -> None:
+        self.halo = max(map(_halo, blocks))
+        self._blocks = [
+            (self.halo - _halo(each), [list(map(self._convert, b)) for b in each.branches()])
+            for each in blocks
+        ]
 
-    def __call__(self, x: Tensor) -> Tensor: ...
+    def _convert(self, conv: nn.Conv1d) -> Any:
+        raise NotImplementedError
+
+    def __call__(self, x: Tensor) -> Tensor:
+        raise NotImplementedError
 
 
 MakeBlocks = Callable[[Sequence[ResidualBlock]], Blocks]
 
 
-class DirectBlocks:
+class DirectBlocks(Blocks):
     """For any device and number type."""
 
-    def __init__(self, blocks: Sequence[ResidualBlock]) -> None:
-        self.halo = max(map(_halo, blocks))
-        self._blocks = [
-            (
-                self.halo - _halo(block),
-                [list(map(Convolution.of, each)) for each in block.branches()],
-            )
-            for block in blocks
-        ]
+    def _convert(self, conv: nn.Conv1d) -> Convolution:
+        return Convolution.of(conv)
 
     def __call__(self, x: Tensor) -> Tensor:
         size = _CPU_TILE_VALUES if x.is_cpu else _GPU_TILE_VALUES
@@ -61,21 +63,14 @@ class DirectBlocks:
         return sum(results[1:], results[0]).div_(len(results))
 
 
-class FourierBlocks:
+class FourierBlocks(Blocks):
     """For float32 on a CPU, through our own kernel. A thread takes one block of one tile."""
 
-    def __init__(self, blocks: Sequence[ResidualBlock]) -> None:
+    def _convert(self, conv: nn.Conv1d) -> Any:
         from rvc_infer.accel.kernel.convolution import FourierConvolution
 
-        def converted(conv: nn.Conv1d) -> FourierConvolution:
-            assert conv.bias is not None
-            return FourierConvolution(conv.weight, conv.bias, conv.dilation[0], SLOPE)
-
-        self.halo = max(map(_halo, blocks))
-        self._blocks = [
-            (self.halo - _halo(block), [list(map(converted, each)) for each in block.branches()])
-            for block in blocks
-        ]
+        assert conv.bias is not None
+        return FourierConvolution(conv.weight, conv.bias, conv.dilation[0], SLOPE)
 
     @classmethod
     def where_possible(cls, blocks: Sequence[ResidualBlock]) -> Blocks:

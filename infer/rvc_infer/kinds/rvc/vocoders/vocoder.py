@@ -1,0 +1,43 @@
+"""What a vocoder is. Its plain `forward` always works, and acceleration is optional."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor, nn
+
+from rvc_infer.kinds.rvc.config import SynthesizerConfig
+from rvc_infer.weights import Shapes
+
+
+class Vocoder(nn.Module):
+    """It is the synthesizer's `dec`, and its tensors have the names that voice files give them."""
+
+    margin_frames = 32  # how far its latent and excitation reach into the sound, at the most
+    noises = 1  # how many values of noise `excite` takes for each sample
+
+    def __init__(self, config: SynthesizerConfig) -> None:
+        super().__init__()
+        self.hop = config.hop
+
+    @staticmethod
+    def read_config(shapes: Shapes, listed: Sequence[Any] | None) -> dict[str, Any]:
+        """Give its fields of SynthesizerConfig. `listed` is the file's config, if it has one."""
+        raise NotImplementedError
+
+    def excite(self, f0_hz: Tensor | None, noise: Tensor) -> Tensor | None:
+        """Turn (batch, frames) pitch and standard normal noise into (batch, 1, samples)."""
+        raise NotImplementedError
+
+    def forward(self, latent: Tensor, excitation: Tensor | None, speaker: Tensor) -> Tensor:
+        """Turn (batch, latent, frames) into (batch, 1, frames * hop) audio."""
+        raise NotImplementedError
+
+    def render(
+        self, latent: Tensor, excitation: Tensor | None, speaker: Tensor, frames: range
+    ) -> Tensor:
+        """Return the audio of `frames`, from (frames, latent) and a (samples,) excitation."""
+        start, stop = max(frames.start - self.margin_frames, 0), frames.stop + self.margin_frames
+        if excitation is not None:
+            excitation = excitation[None, None, start * self.hop : stop * self.hop]
+        audio: Tensor = self(latent[start:stop].T[None], excitation, speaker)
+        return audio[0, 0, (frames.start - start) * self.hop :][: len(frames) * self.hop]
