@@ -6,10 +6,7 @@ import safetensors.torch
 import torch
 
 from rvc.core.errors import VoiceError
-from rvc.core.events import silent
-from rvc.core.settings.conversion import ConversionSettings
 from rvc.models.checkpoints import safetensors_metadata
-from rvc_infer.engine.rendering import Window
 from rvc_infer.kinds.light.retrieval import Retrieval
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.voice import load_voice
@@ -86,22 +83,18 @@ def test_a_click_or_a_hiss_converts(voice, samples):
     assert np.isfinite(result).all()
 
 
-def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(home, voice, plain):
-    settings = ConversionSettings()
-    stream = voice._renderer.open_stream(settings, silent)
-    audio = np.pad(CLIP, (48_000, 0))
-    f0_hz, end, blocks = praat(audio), 300, []
-    for fresh in [6, 10, 4, 30] * 3:
-        end += fresh
-        track = f0_hz[end - 300 : end]
-        window = Window(audio[(end - 300) * 160 : end * 160], track, track * 1.5, fresh)
-        blocks.append(stream(window, settings))
-        assert len(blocks[-1]) == fresh * 160
-    played = np.concatenate(blocks)
-    assert best_lag(played, plain)[0] == stream.delay_frames <= 8
+def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(voice, plain):
+    stream = voice.stream(16_000, semitones=7, envelope_mix=1, auto_pitch="off")
+    blocks = np.split(CLIP, 160 * np.cumsum([6, 10, 4, 30] * 3)[:-1])
+    outputs = [stream.push(block) for block in blocks]
+    assert list(map(len, outputs)) == list(map(len, blocks))
+    played, delay_frames = np.concatenate(outputs), round(100 * stream.delay_seconds)
+    assert best_lag(played, plain)[0] == delay_frames <= 8
     assert best_lag(played, CLIP)[1] > 0.5
-    in_time = np.roll(played, -160 * stream.delay_frames)
+    in_time = np.roll(played, -160 * delay_frames)
     assert pitch_ratio(in_time, CLIP) == pytest.approx(1.5, rel=0.02)
+    # The voice and its encoder are shared, so a stream must leave both as they were.
+    np.testing.assert_array_equal(convert(voice), plain)
 
 
 def test_retrieval_finds_the_nearest_and_keeps_what_was_played():
