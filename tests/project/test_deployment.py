@@ -15,7 +15,8 @@ def test_the_image_has_what_installing_needs_and_starts_the_app_where_compose_ex
     dockerfile = (ROOT / "Dockerfile").read_text()
     copied = re.findall(r"(?m)^!(.+)$", (ROOT / ".dockerignore").read_text())
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["only-include"]
+    wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
+    packages = [package.partition("/")[0] for package in wheel["packages"]]
     assert {*packages, project["project"]["readme"], "requirements.txt"} <= set(copied)
     assert all((ROOT / path).exists() for path in copied)
 

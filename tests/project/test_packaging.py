@@ -6,8 +6,9 @@ import venv
 
 import soundfile
 
-from rvc.voices.library import EXAMPLE_CLIP
+from rvc.voices.saved_settings import save_settings
 from tests.support.reference import ROOT
+from tests.support.signals import speech, write_wav
 
 
 def test_a_wheel_converts_outside_the_checkout_beside_a_users_own_train_py(workspace, tmp_path):
@@ -38,12 +39,14 @@ def test_a_wheel_converts_outside_the_checkout_beside_a_users_own_train_py(works
     )
     clean = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
+    source = write_wav(tmp_path / "in.wav", speech(seconds=1))
+    save_settings("demo", {"pitch_method": "pm"}, workspace)
+
     subprocess.run(
-        [python, "use.py", EXAMPLE_CLIP, tmp_path / "out.wav"], cwd=tmp_path, env=clean, check=True
+        [python, "use.py", source, tmp_path / "out.wav"], cwd=tmp_path, env=clean, check=True
     )
 
-    written = soundfile.info(tmp_path / "out.wav")
-    assert abs(written.duration - soundfile.info(EXAMPLE_CLIP).duration) <= 1 / written.samplerate
+    assert soundfile.info(tmp_path / "out.wav").duration == 1
     listed = subprocess.check_output(
         [python.with_name("rvc"), "voice", "list"], cwd=tmp_path, env=clean
     )
