@@ -4,7 +4,7 @@ import pytest
 
 from rvc.core.workspace import Workspace
 from rvc.workflows.training.experiment import Training
-from tests.train.helpers import QUICK, write_dataset
+from tests.train.helpers import QUICK, fewer_layers, write_dataset
 
 
 @pytest.fixture(scope="session")
@@ -29,8 +29,15 @@ def trained_home(tmp_path_factory, prepared_home):
     """The same after three epochs of two steps, never interrupted."""
     home = Workspace(tmp_path_factory.mktemp("trained"))
     shutil.copytree(prepared_home.root, home.root, symlinks=True, dirs_exist_ok=True)
-    Training("me", workspace=home).train(epochs=3)
+    with fewer_layers():
+        Training("me", workspace=home).train(epochs=3)
     return home
+
+
+@pytest.fixture(autouse=True)
+def _fewer_layers():
+    with fewer_layers():
+        yield
 
 
 @pytest.fixture

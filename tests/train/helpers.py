@@ -1,8 +1,14 @@
+from contextlib import contextmanager
+from dataclasses import replace
+from unittest.mock import patch
+
 import torch
 
 from rvc.core.errors import Stopped
 from rvc.core.events import Notice, Progress
 from rvc.models.checkpoints import load_checkpoint
+from rvc_train.kinds.rvc.discriminator import PERIODS
+from rvc_train.kinds.rvc.network import Design
 from tests.support.signals import speech, write_wav
 
 QUICK = {
@@ -13,6 +19,24 @@ QUICK = {
     "batch_size": 2,
     "save_every": 1,
 }
+
+
+@contextmanager
+def fewer_layers():
+    """Steps and saves of the small network cost by its number of tensors, and this halves that.
+
+    A process that is started meanwhile still builds the real one.
+    """
+    usual = Design.of
+
+    def design(settings):
+        if (full := usual(settings)).discriminator_narrowing == 1:
+            return full
+        config = replace(full.config, layers=1, block_type="2", decoder_channels=32)
+        return replace(full, config=config, posterior_layers=1)
+
+    with patch.object(Design, "of", design), patch.dict(PERIODS, v1=(2,), v2=(2, 3)):
+        yield
 
 
 def write_dataset(folder):

@@ -8,12 +8,18 @@ import subprocess
 import sys
 
 import httpx
+import pytest
 
 from tests.support.app import wait_until
 from tests.support.archives import lay_out
 from tests.support.reference import ROOT
 from tests.support.systems import only_on_linux
 from tests.train.helpers import checkpoint_names
+
+
+@pytest.fixture
+def _fewer_layers():
+    """The notebook's own process has to resume what this one trains."""
 
 
 def program(**form):
@@ -29,11 +35,12 @@ def program(**form):
 
 @only_on_linux("Colab is Linux")
 def test_a_new_machine_installs_resumes_training_from_drive_and_opens_the_app(
-    trained, workspace, dataset, tmp_path
+    prepared, workspace, dataset, tmp_path
 ):
+    prepared.train(epochs=1)
     code = program(
         WORKSPACE=str(workspace.root), SOURCE=str(ROOT), NAME="me", RECORDINGS=str(dataset),
-        EPOCHS=4, SHARE=False, PORT=0,
+        EPOCHS=2, SHARE=False, PORT=0,
     )  # fmt: skip
     drive = b"def mount(place): print('mounted', place)"
     colab = lay_out(tmp_path / "colab", {"google/colab/drive.py": drive})
@@ -54,4 +61,4 @@ def test_a_new_machine_installs_resumes_training_from_drive_and_opens_the_app(
         notebook.send_signal(signal.SIGINT)
     assert notebook.wait() == 0
     assert (tmp_path / "packages/rvc_train/loop/run.py").exists()
-    assert "epoch 4" in said and "G_8" in checkpoint_names(workspace)
+    assert "epoch 2" in said and "G_4" in checkpoint_names(workspace)

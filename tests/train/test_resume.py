@@ -24,6 +24,7 @@ from rvc_train.kinds.rvc.trainer import RvcTrainer
 from rvc_train.loop import checkpoints
 from rvc_train.loop.batches import read_batches
 from tests.support.app import wait_until
+from tests.support.reference import ROOT
 from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows, only_on_linux
 from tests.train.helpers import assert_same_state, checkpoint_names, notices, stop_at
@@ -97,6 +98,7 @@ def test_too_little_disk_is_refused_before_the_first_step(prepared, monkeypatch)
 SIGNALLED_COMMAND = """
 import itertools, os, sys, torch
 from rvc.cli import main
+from tests.train.helpers import fewer_layers
 
 def save(*given, save=torch.save, calls=itertools.count(1)):
     save(*given)
@@ -104,7 +106,8 @@ def save(*given, save=torch.save, calls=itertools.count(1)):
         os.kill(os.getpid(), int(sys.argv[1]))
 
 torch.save = save
-sys.exit(main(["train", "me", "--epochs", "3"]))
+with fewer_layers():
+    sys.exit(main(["train", "me", "--epochs", "3"]))
 """
 
 
@@ -113,9 +116,9 @@ def test_the_command_survives_ctrl_c_and_kill_in_the_middle_of_a_save(
     prepared, workspace, trained_home, events
 ):
     def status_after(sent, files):
-        command = [sys.executable, "-P", "-c", SIGNALLED_COMMAND, str(int(sent)), str(files)]
+        command = [sys.executable, "-c", SIGNALLED_COMMAND, str(int(sent)), str(files)]
         threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-        return subprocess.run(command, env=os.environ | threads).returncode
+        return subprocess.run(command, env=os.environ | threads, cwd=ROOT).returncode
 
     assert status_after(signal.SIGINT, files=1) == 130
     saved = prepared.saves()[-1].step

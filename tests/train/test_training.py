@@ -163,7 +163,10 @@ def test_starting_from_own_pretrained_files(prepared, trained_home, workspace):
         assert ours["optimizer"]["state"][0]["step"] == 2
 
 
-def test_an_estimate_keeps_nothing_and_covers_the_disk_used(prepared, workspace, trained_home):
+def test_an_estimate_keeps_nothing_and_covers_the_disk_used(
+    prepared, workspace, trained_home, monkeypatch
+):
+    monkeypatch.setattr("rvc_train.loop.estimate._MOST_TIMED_STEPS", 4)
     estimate = prepared.estimate(epochs=3)
     assert (estimate.steps, estimate.batch_size) == (6, 2)
     assert estimate.seconds == pytest.approx(6 * estimate.seconds_per_step)

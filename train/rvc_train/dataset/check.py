@@ -1,7 +1,5 @@
 """What preprocessing found in a dataset, in plain words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """An experiment: the folder logs/NAME/, and the settings that it remembers."""
 
-from __future__ import annotations
-
 import re
 import shutil
 from collections.abc import Iterator, Mapping

@@ -29,18 +29,14 @@ def read_settings(folder: Path) -> TrainingSettings:
         is_v1, uses_pitch = "3_feature256" in rows[0][1], len(rows[0]) == 5
     else:
         is_v1, uses_pitch = (folder / "3_feature256").is_dir(), (folder / PITCH_FOLDER).is_dir()
+    known = TrainingSettings(kind="rvc", version="v1" if is_v1 else "v2")
     try:
         if not (folder / "config.json").is_file():
             with next((folder / AUDIO_FOLDER).glob("*.wav")).open("rb") as file:
-                rate = f"{soundfile.info(file).samplerate // 1000}k"
-            return TrainingSettings.of(
-                kind="rvc", sample_rate=rate, version="v1" if is_v1 else "v2"
-            )
+                return known.changed(sample_rate=f"{soundfile.info(file).samplerate // 1000}k")
         config = json.loads((folder / "config.json").read_bytes())
-        return TrainingSettings.of(
-            kind="rvc",
+        return known.changed(
             sample_rate=f"{config['data']['sampling_rate'] // 1000}k",
-            version="v1" if is_v1 else "v2",
             uses_pitch=uses_pitch,
             learning_rate=config["train"]["learning_rate"],
             network="full" if config["model"]["hidden_channels"] == _FULL_WIDTH else "small",

@@ -1,7 +1,5 @@
 """The processes that train together. One process alone is a group too."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from rvc.core.errors import VoiceError
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.engine.rendering import consonant_share
 from rvc_infer.kinds.light import features
-from rvc_infer.kinds.light.network import Network, Prosody
+from rvc_infer.kinds.light.network import Network
 from rvc_infer.kinds.light.post_filter import PostFilter
 from rvc_infer.kinds.light.retrieval import Retrieval
 from rvc_infer.kinds.light.synthesis import Synthesis
@@ -65,8 +65,8 @@ class Decoder:
         # Trackers lose a vowel's edges and run on into an "s", so the network decides both.
         voiced = pitched if settings.pitch_file else _with_loud_edges(pitched, loudness[0])
         units = self._retrieve(self._encode(given.content, mel), frames, pitched, settings)
-        prosody = Prosody(torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), loudness)
-        envelope, breath = (x[0].numpy() for x in self._voice.network.decode(units[None], prosody))
+        prosody = torch.tensor(f0_hz[None]).float(), torch.tensor(voiced[None]), loudness
+        envelope, breath = (x[0].numpy() for x in self._voice.network.decode(units[None], *prosody))
         # Half-voiced sounds hoarse.
         voiced = voiced & (breath[:, _FIRST_FORMANT_BANDS].mean(axis=1) < 0)
         breath[~voiced] = _ALL_BREATH

@@ -30,15 +30,6 @@ class Shape:
     unit_width: int = 64
 
 
-@dataclass(frozen=True)
-class Prosody:
-    """Each is (batch, frames)."""
-
-    f0_hz: Tensor  # without gaps
-    voiced: Tensor
-    loudness: Tensor  # log power, relative to the speech's
-
-
 class Network(nn.Module):
     # How far back each half can see.
     ENCODER_REACH_VECTORS = _BLOCKS * (_KERNEL - 1)
@@ -87,13 +78,17 @@ class Network(nn.Module):
         x = x + noise * torch.randn_like(x) if noise else x
         return F.layer_norm(self.unit_out(self.listener(x)), (self.shape.unit_width,))
 
-    def decode(self, units: Tensor, prosody: Prosody) -> tuple[Tensor, Tensor]:
-        """Give the vocoder's envelope and breath, for speech of power 1."""
+    def decode(
+        self, units: Tensor, f0_hz: Tensor, voiced: Tensor, loudness: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Give the vocoder's envelope and breath, for speech of power 1.
+
+        The pitch has no gaps, and the loudness is log power relative to the speech's.
+        """
         low, high = self.pitch_limits_hz
         # Notes that the speaker never reached keep the timbre of the nearest one.
-        pitch = 4 * (prosody.f0_hz.clamp(low, high) / (low * high).sqrt()).log()
-        loudness = prosody.loudness / _LOG_POWER_SPREAD + 1
-        voiced = prosody.voiced.to(pitch)
+        pitch = 4 * (f0_hz.clamp(low, high) / (low * high).sqrt()).log()
+        loudness, voiced = loudness / _LOG_POWER_SPREAD + 1, voiced.to(pitch)
         x = self.unit_in(units).repeat_interleave(2, dim=1)
         x = x + self.prosody_in(torch.stack([pitch, pitch * voiced, voiced, loudness], dim=-1))
         x = self.speaker(self.glance(x))

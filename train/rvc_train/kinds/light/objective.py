@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rvc_infer.kinds.light.network import Network, Prosody
+from rvc_infer.kinds.light.network import Network
 from rvc_infer.kinds.light.vocoder import Vocoder
 from rvc_train.kinds.light.examples import Batch
 from rvc_train.kinds.light.losses import SpectralLoss, envelope_loss
@@ -38,10 +38,9 @@ class Objective(nn.Module):
         quieter = _QUIETEST * torch.rand_like(level) * (torch.rand_like(level) < _QUIET_SHARE)
         mel = batch.mel - quieter + _LEVEL_JITTER * torch.randn_like(level)
         units = self._encode(batch.content, mel)
-        prosody = Prosody(batch.f0_hz, _with_gaps(batch.voiced), mel.logsumexp(-1))
-        envelope, breath = self.network.decode(
-            units + _UNIT_NOISE * torch.randn_like(units), prosody
-        )
+        prosody = batch.f0_hz, _with_gaps(batch.voiced), mel.logsumexp(-1)
+        units = units + _UNIT_NOISE * torch.randn_like(units)
+        envelope, breath = self.network.decode(units, *prosody)
         envelope = envelope + quieter
         # Rendering costs as much as the network does, so only some of the batch is rendered.
         some = slice(None, None, _CLIPS_PER_RENDERED)

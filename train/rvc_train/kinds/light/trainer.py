@@ -20,7 +20,7 @@ from rvc.voices.header import header, read_info
 from rvc.voices.info import PitchRange
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.kinds.light.features import ENCODER, LAYERS
-from rvc_infer.kinds.light.network import Network, Prosody, Shape
+from rvc_infer.kinds.light.network import Network, Shape
 from rvc_infer.kinds.light.post_filter import vowel_weights
 from rvc_infer.kinds.light.vocoder import Vocoder
 from rvc_infer.kinds.light.voice_file import KIND, SAMPLE_RATES, VoiceFile
@@ -166,8 +166,8 @@ class LightTrainer:
     @torch.no_grad()
     def render(self, clip: Clip) -> Samples:
         batch, rate = self._examples.whole(clip, view=0), self._network.shape.sample_rate
-        prosody = Prosody(batch.f0_hz, batch.voiced, batch.mel.logsumexp(-1))
-        envelope, breath = self._network.decode(self._units(batch), prosody)
+        prosody = batch.f0_hz, batch.voiced, batch.mel.logsumexp(-1)
+        envelope, breath = self._network.decode(self._units(batch), *prosody)
         vocoder = Vocoder(rate)
         noise = torch.randn(
             (1, batch.audio.shape[1] + vocoder.hop), generator=torch.Generator().manual_seed(0)
