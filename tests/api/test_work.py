@@ -41,7 +41,7 @@ def test_eight_clients_at_once_get_their_own_audio_from_one_loading(server, clie
         wanted_hz = (120 + 20 * number) * 2 ** (number / 12)
         assert median_pitch_hz(samples, rate) == pytest.approx(wanted_hz, rel=0.03)
     logs = [(server.home.jobs / each.headers["x-job"] / "log.txt").read_text() for each in answers]
-    assert sum("Loading the voice" in log for log in logs) == 1
+    assert sum("Loading the index" in log for log in logs) == 1
     wait_until(lambda: not list(server.home.output.glob("api/*/same name*")))
 
 

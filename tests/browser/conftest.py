@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from rvc.core.workspace import Workspace
 from tests.support.app import running_app
 
-PATIENCE_MS = 180_000
+PATIENCE_MS = int(os.environ.get("RVC_TEST_PATIENCE_MS", 180_000))
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
 

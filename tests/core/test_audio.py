@@ -113,7 +113,7 @@ def test_a_write_that_hits_a_size_limit_keeps_the_old_file(tmp_path):
 
 def test_ordinary_stereo_is_averaged():
     left, right = tone(220, 1), tone(331, 1)
-    mixed = recording_from_samples(np.stack([left, right], axis=1), 16_000, 16_000)
+    mixed = recording_from_samples(np.stack([left, right], axis=1), 16_000)
     assert snr_db((left + right) / 2, mixed.audio.read()) > 100
 
 

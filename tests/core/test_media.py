@@ -55,7 +55,7 @@ def test_a_spare_channel_costs_no_level(spare):
         "crosstalk": talk / 30,
         "pop": np.pad(tone(900, 0.02) * 3, (8000, len(talk) - 8320)),
     }
-    mono = recording_from_samples(np.c_[others[spare], talk], 16_000, 16_000).audio.read()
+    mono = recording_from_samples(np.c_[others[spare], talk], 16_000).audio.read()
     assert level_db(mono) == pytest.approx(level_db(talk), abs=0.5)
 
 
@@ -69,7 +69,7 @@ def test_a_recorders_third_input_is_not_taken_for_a_subwoofers_channel(tmp_path)
 def test_a_quiet_second_speaker_is_kept():
     talk, pause = speech(seconds=2), np.zeros(32_000)
     both = np.c_[np.r_[talk, pause], np.r_[pause, talk / 20]]
-    mono = recording_from_samples(both, 16_000, 16_000).audio.read()
+    mono = recording_from_samples(both, 16_000).audio.read()
     assert level_db(mono[32_000:]) == pytest.approx(level_db(talk / 20), abs=0.1)
 
 

@@ -35,5 +35,5 @@ def assert_intact(workspace, before, after_a_kill=False):
 
 def failure_in(result):
     """A task of many files reports each one's failure, and goes on."""
-    failed = [file for file in result.get("files", ()) if file["status"] == "failed"]
-    return failed[0]["notes"][0]["template"] if failed else None
+    failed = [file for file in getattr(result, "files", ()) if file.status == "failed"]
+    return str(failed[0].notes[0]) if failed else None

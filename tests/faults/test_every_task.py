@@ -81,5 +81,5 @@ def test_each_fault_is_explained_and_harms_nothing_and_the_task_then_works(task,
     assert_intact(workspace, before)
 
     result = task.run(workspace, silent)
-    assert failure_in(result) is None and all(map(os.path.exists, result["outputs"]))
+    assert failure_in(result) is None and all(map(os.path.exists, result.outputs))
     assert_intact(workspace, before)
