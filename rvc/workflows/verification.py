@@ -16,6 +16,7 @@ import torch
 
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.encode import write_audio
+from rvc.core.audio.levels import snr_db
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.events import Progress, Report
 from rvc.core.settings.conversion import ConversionSettings
@@ -116,7 +117,7 @@ def precision(bench: Bench) -> Finding:
     same = {"noise_scale": 0, "pitch_method": "pm"}
     expected = bench.convert(bench.load(bench.voice.info.path, "cpu"), precision="exact", **same)
     exact, usual = (
-        _snr_db(expected, bench.convert(bench.voice, precision=each, **same))
+        snr_db(expected, bench.convert(bench.voice, precision=each, **same))
         for each in ("exact", "auto")
     )
     said = (
@@ -141,7 +142,7 @@ def onnx(bench: Bench) -> Finding:
     export_onnx(bench.voice.info.path, path, workspace=bench.workspace.root, report=bench.report)
     same = {"noise_scale": 0, "pitch_method": "pm", "precision": "exact"}
     voices = bench.voice, bench.load(path, bench.device)
-    found = _snr_db(*(bench.convert(voice, **same) for voice in voices))
+    found = snr_db(*(bench.convert(voice, **same) for voice in voices))
     return found >= 30, f"{found:.0f} dB against torch (needs 30)"
 
 
@@ -156,7 +157,7 @@ def separation(bench: Bench) -> Finding:
         song, bench.scratch, device=bench.device, workspace=bench.workspace.root,
         report=bench.report,
     )  # fmt: skip
-    found = _snr_db(voice / 2, read_mono(stems["vocals"], _SONG_RATE_HZ))
+    found = snr_db(voice / 2, read_mono(stems["vocals"], _SONG_RATE_HZ))
     return found >= 5, f"speech under chords comes out at {found:.1f} dB, from 0 (needs 5)"
 
 
@@ -175,11 +176,6 @@ def training(bench: Bench) -> Finding:
     verdict = "speech" if last.is_lively else "no speech"
     said = f"two epochs from the official networks give {verdict}, at a distance of "
     return last.is_lively, f"{said}{last.mel_distance:.2f}"
-
-
-def _snr_db(expected: np.ndarray, found: np.ndarray) -> float:
-    error = np.square(expected - found, dtype=np.float64).sum()
-    return float(10 * np.log10(np.square(expected).sum() / max(error, 1e-12)))
 
 
 CHECKS: dict[str, Callable[[Bench], Finding]] = {

@@ -7,7 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from rvc.core.workspace import Workspace
 from tests.support.app import running_app
 
-PATIENCE_MS = int(os.environ.get("RVC_TEST_PATIENCE_MS", 180_000))
+PATIENCE_MS = 90_000
+BROWSERS = "chromium-headless-shell chromium chromium-browser google-chrome"  # the quickest first
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic"
 
 
@@ -21,10 +22,10 @@ def playwright():
 @pytest.fixture(scope="package")
 def launch(playwright):
     """Start the system's Chromium or Chrome, else the one from `playwright install chromium`."""
-    names = (os.environ.get("RVC_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
+    names = (os.environ.get("RVC_TEST_BROWSER", ""), *BROWSERS.split())
     path = next(filter(None, map(shutil.which, names)), None)
     return lambda *flags: playwright.chromium.launch(
-        executable_path=path, args=[*QUIET.split(), *flags]
+        executable_path=path, args=[*QUIET.split(), "--disable-gpu", *flags]
     )
 
 
@@ -48,14 +49,22 @@ def app(app_home):
         yield started
 
 
+@pytest.fixture(scope="package")
+def context(browser):
+    """Shared, so that the browser compiles the page's scripts once."""
+    with browser.new_context(viewport={"width": 1280, "height": 900}, locale="en-US") as shared:
+        shared.set_default_timeout(PATIENCE_MS)
+        yield shared
+
+
 @pytest.fixture
-def page(browser, app):
-    """The app's page. It may ask nothing of any other server."""
+def page(context, app):
+    """The app's page, with nothing remembered. It may ask nothing of any other server."""
     requests = []
-    with browser.new_context(viewport={"width": 1280, "height": 900}, locale="en-US") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda request: requests.append(request.url))
-        opened = context.new_page()
+    with context.new_page() as opened:
+        opened.goto(f"{app[0]}/api/v1/health")
+        opened.evaluate("localStorage.clear()")
+        opened.on("request", lambda request: requests.append(request.url))
         opened.goto(app[0])
         opened.locator("#convert-button").wait_for()
         yield opened

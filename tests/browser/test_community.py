@@ -205,7 +205,9 @@ def test_a_late_poll_never_lands_and_a_failed_download_is_a_link(visit, locked):
     wait_until(lambda: page.wait_for_timeout(50) or held)
     page.evaluate(WATCH)
     choose(page, "voices-voice", "cy")
-    wait_until(lambda: page.wait_for_timeout(50) or newest_job().result.get("voice") == "cy")
+    wait_until(
+        lambda: page.wait_for_timeout(50) or getattr(newest_job().result, "voice", "") == "cy"
+    )
     page.wait_for_timeout(1000)
     held[0][0].fulfill(response=held[0][1])
     expect(status).to_contain_text("This is cy")

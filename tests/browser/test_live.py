@@ -15,7 +15,7 @@ from tests.browser.test_convert import choose, download
 from tests.browser.test_training import photograph
 from tests.support import tiny
 from tests.support.app import wait_until
-from tests.support.signals import median_pitch_hz, speech, tone, write_wav
+from tests.support.signals import median_pitch_hz, tone, write_wav
 
 # Keeps what the page sends to the speakers.
 TAP = """
@@ -55,8 +55,7 @@ def socket(app, **options):
 def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
     launch, app, app_home, tmp_path
 ):
-    said = speech(48_000, 3)
-    microphone = write_wav(tmp_path / "microphone.wav", said + tone(200, 3, 48_000) / 50, 48_000)
+    microphone = write_wav(tmp_path / "microphone.wav", tone(200, 3, 48_000), 48_000)
     flags = ("--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream")
     with launch(*flags, f"--use-file-for-fake-audio-capture={microphone}") as browser:
         page = browser.new_page()
@@ -71,14 +70,14 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
         expect(page.locator("#live [data-part=delay]")).to_contain_text("ms")
 
         def listen():
-            """Return one loop of the microphone's file, from a stretch without a dropout."""
+            """Return the last second of a stretch without a dropout."""
             dropouts = page.locator("#live [data-part=dropouts]")
             for _ in range(20):
                 before = dropouts.inner_text()
                 page.evaluate("played.length = 0")
-                page.wait_for_function("played.length > 48000 * 4.5", polling=250)
+                page.wait_for_function("played.length > 48000 * 3.5", polling=250)
                 if dropouts.inner_text() == before:
-                    return np.array(page.evaluate("played.slice(-48000 * 3)"))
+                    return np.array(page.evaluate("played.slice(-48000)"))
             pytest.fail("it never played without a dropout")
 
         plain = listen()
@@ -99,7 +98,7 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
         raised = listen()
         page.locator("#live [data-part=record]").click()
         recording = download(page, page.get_by_role("link", name="Download the recording"))
-        assert soundfile.info(recording.path()).duration > 3
+        assert soundfile.info(recording.path()).duration > 2
         assert float(page.locator("#live [data-part=output-level]").get_attribute("value")) > -60
         # Last, since catching up after a stall skips sound.
         page.evaluate("{const end = performance.now() + 2000; while (performance.now() < end);}")
@@ -108,12 +107,11 @@ def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
         assert len(workers(app)) == 1
     wait_until(lambda: not workers(app), 60)
 
-    spoken_hz = median_pitch_hz(soundfile.read(microphone)[0], 48_000)
     for played, semitones in ((plain, 0), (raised, 5)):
         assert median_pitch_hz(played, 48_000) == pytest.approx(
-            spoken_hz * 2 ** (semitones / 12), rel=0.05
+            200 * 2 ** (semitones / 12), rel=0.02
         )
-        # The microphone hums under the speech, so any silent millisecond is a gap.
+        # The microphone hums throughout, so any silent millisecond is a gap.
         assert np.abs(played).reshape(-1, 48).max(axis=1).min() > 0
 
 

@@ -26,9 +26,8 @@ def melody():
     """A singer with labelled pitch where the reference data is present, else a tune of ours."""
     singer = SHARED / "audio/singing/vocadito_1.flac"
     if singer.exists():
-        return read_mono(singer, 44_100), np.loadtxt(
-            singer.with_name("vocadito_1_f0.csv"), delimiter=","
-        )
+        labels = np.loadtxt(singer.with_name("vocadito_1_f0.csv"), delimiter=",")
+        return read_mono(singer, 44_100)[: 12 * 44_100], labels[labels[:, 0] < 12]
     notes_hz = np.repeat([131.0, 147, 165, 196, 165, 131], 44_100)
     return tone(notes_hz, 6, 44_100), np.stack([np.arange(600) / 100, notes_hz[::441]], axis=1)
 

@@ -72,6 +72,7 @@ form = {"modelpath": "ann.pth", "input_audio": "missing.wav"}
 print(TestClient(app).post("/inference", data=form).text)
 print(TestClient(app, "http://192.0.2.1").post("/inference", data=form).text)
 """
+    os.environ["RVC_HOME"] = str(folder)
     done = subprocess.run([sys.executable, "-P", "-c", program], capture_output=True, text=True)
     local, remote = done.stdout.splitlines()
     assert "missing.wav does not exist" in local and "Set RVC_PASSWORD" in remote

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ import rvc
 from rvc.cli import main
 from rvc.models.checkpoints import load_checkpoint
 from rvc.voices.library import BUNDLED_VOICES
+from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.weights import fold_weight_norm, unfold_weight_norm
 from tests.support import tiny
 
 
@@ -33,6 +36,15 @@ def test_merging_blends_every_tensor_and_keeps_the_fewer_speakers(weights):
         rvc.merge_voices("a", "b", weights / "a.pth")
     with pytest.raises(rvc.RvcError, match="ratio cannot be 2"):
         rvc.merge_voices("a", "b", "c", ratio=2)
+
+
+def test_a_voice_with_folded_weights_merges_with_one_that_has_pairs(weights):
+    voice = VoiceFile.read(weights / "a.pth")
+    for name, change in (("folded", fold_weight_norm), ("pairs", unfold_weight_norm)):
+        replace(voice, weights=change(voice.weights)).write(weights / f"{name}.pth")
+    rvc.merge_voices("folded", "pairs", "mix")
+    mix, pairs = (VoiceFile.read(weights / f"{name}.pth").weights for name in ("mix", "pairs"))
+    assert all(torch.allclose(mix[name], pairs[name], atol=0.01) for name in pairs)
 
 
 @pytest.mark.parametrize(

@@ -134,8 +134,7 @@ class Stream:
         state.audio = np.append(state.audio[len(fresh) :], fresh)
         chain.run.heard_hz = state.f0_hz = wanted_hz = np.pad(state.f0_hz[frames:], (0, frames))
         if self._tracker:
-            is_neural = self._tracker.method in ("rmvpe", "fcpe", "crepe")
-            extra = _NEURAL_PITCH_CONTEXT_FRAMES * is_neural
+            extra = _NEURAL_PITCH_CONTEXT_FRAMES * self._tracker.is_neural
             newest = newest_pitch(self._tracker, state.audio, frames, extra)
             state.f0_hz[-len(newest) :] = newest
             settled = slice(-frames - GUESSED_FRAMES, -GUESSED_FRAMES)

@@ -6,12 +6,16 @@ from rvc.core.errors import VoiceError
 from rvc.voices.info import PitchRange
 from rvc_i18n import Message, message
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
+from rvc_infer.weights import unfold_weight_norm
 
 _SPEAKER_TABLE = "emb_g.weight"
 
 
 def merge(first: VoiceFile, second: VoiceFile, ratio: float, names: tuple[str, str]) -> VoiceFile:
     """`ratio` is the first voice's share. Weight norm's two tensors are blended separately."""
+    first, second = (
+        replace(each, weights=unfold_weight_norm(each.weights)) for each in (first, second)
+    )
     if difference := _difference(first, second):
         raise VoiceError(
             "{first} and {second} cannot be merged: {difference}. Choose two voices that are "
