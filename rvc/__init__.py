@@ -15,23 +15,27 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 
 if TYPE_CHECKING:
-    from rvc.core.errors import RvcError
-    from rvc.core.events import Notice, Progress
-    from rvc.core.settings.conversion import ConversionSettings
-    from rvc.workflows.convert.batch import convert_batch
-    from rvc.workflows.cover.task import make_cover
-    from rvc.workflows.dataset.transcribe import transcribe
-    from rvc.workflows.separation import separate
-    from rvc.workflows.training.experiment import Training, slice_audio
-    from rvc.workflows.voices.exporting import export_voice
-    from rvc.workflows.voices.hub_voices import HubVoice, search_voices
-    from rvc.workflows.voices.importing import import_voice
-    from rvc.workflows.voices.onnx_export import export_onnx
-    from rvc.workflows.voices.tools import edit_voice, extract_voice, merge_voices
-    from rvc_infer.engine.streaming import Stream
-    from rvc_infer.kinds.instant.clone import clone_voice
-    from rvc_infer.voice import Result, Voice, load_voice
-    from rvc_train.settings import TrainingSettings
+    from rvc.core.errors import RvcError as RvcError
+    from rvc.core.events import Notice as Notice, Progress as Progress
+    from rvc.core.settings.conversion import ConversionSettings as ConversionSettings
+    from rvc.workflows.convert.batch import convert_batch as convert_batch
+    from rvc.workflows.cover.task import make_cover as make_cover
+    from rvc.workflows.dataset.transcribe import transcribe as transcribe
+    from rvc.workflows.separation import separate as separate
+    from rvc.workflows.training.experiment import Training as Training, slice_audio as slice_audio
+    from rvc.workflows.voices.exporting import export_voice as export_voice
+    from rvc.workflows.voices.hub_voices import HubVoice as HubVoice, search_voices as search_voices
+    from rvc.workflows.voices.importing import import_voice as import_voice
+    from rvc.workflows.voices.onnx_export import export_onnx as export_onnx
+    from rvc.workflows.voices.tools import (
+        edit_voice as edit_voice,
+        extract_voice as extract_voice,
+        merge_voices as merge_voices,
+    )
+    from rvc_infer.engine.streaming import Stream as Stream
+    from rvc_infer.kinds.instant.clone import clone_voice as clone_voice
+    from rvc_infer.voice import Result as Result, Voice as Voice, load_voice as load_voice
+    from rvc_train.settings import TrainingSettings as TrainingSettings
 
 _HOMES = {
     "ConversionSettings": "rvc.core.settings.conversion",
@@ -59,33 +63,7 @@ _HOMES = {
     "slice_audio": "rvc.workflows.training.experiment",
     "transcribe": "rvc.workflows.dataset.transcribe",
 }
-
-__all__ = [
-    "ConversionSettings",
-    "HubVoice",
-    "Notice",
-    "Progress",
-    "Result",
-    "RvcError",
-    "Stream",
-    "Training",
-    "TrainingSettings",
-    "Voice",
-    "clone_voice",
-    "convert_batch",
-    "edit_voice",
-    "export_onnx",
-    "export_voice",
-    "extract_voice",
-    "import_voice",
-    "load_voice",
-    "make_cover",
-    "merge_voices",
-    "search_voices",
-    "separate",
-    "slice_audio",
-    "transcribe",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -25,6 +26,8 @@ settings.load_profile("seeded")
 
 os.environ["RVC_LANGUAGE"] = "en"  # whatever the machine's locale; subprocesses inherit it
 import_faiss()  # before any test imports it plainly
+
+gc.set_threshold(50_000)  # as the command does
 
 CHECKOUT = Workspace.locate(reference.ROOT)
 
@@ -54,6 +57,7 @@ def tiny_assets(tmp_path_factory, wav2vec2_folder):
     (assets / WAV2VEC2.path).symlink_to(wav2vec2_folder)
     (assets / ".cache/instant").mkdir(parents=True)  # shared: analysing a voice takes seconds
     tiny.write_encoder(assets / "hubert_base")
+    gc.freeze()  # Each full collection would walk through all that is imported by now.
     return assets
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from transformers import HubertModel
 
 from benchmarks.speed import material
 from rvc.core.workspace import Workspace
-from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.chunking import Chunking
 from rvc_infer.kinds.rvc.retrieval import FeatureIndex, blend_features
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
@@ -25,7 +25,7 @@ from rvc_infer.voice import load_voice
 class Eager:
     def __init__(self, home: Workspace, device: torch.device) -> None:
         dtype = torch.float32 if device.type == "cpu" else torch.float16
-        self._encoder = ContentEncoder.load(home.assets / "hubert_base", 12, device, dtype).model
+        self._encoder = HubertModel.from_pretrained(home.assets / "hubert_base").to(device, dtype)
         self._tracker = RmvpeTracker.load(home.assets / "rmvpe/rmvpe.pt", device, dtype)
         self._index = FeatureIndex.read(home.weights / "voice.index", 768, "voice")
         self._network = VoiceFile.read(home.weights / "voice.pth").build("voice").to(device, dtype)

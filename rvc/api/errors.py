@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from rvc.core.errors import RvcError, code_of, explain
 from rvc.core.settings.base import refusal
+from rvc.core.text import printable
 from rvc_i18n import Message, message, t
 
 STATUSES = {
@@ -56,11 +57,6 @@ class ApiError(HTTPException):
     def response(self) -> JSONResponse:
         problem = Problem(code=self.code, message=printable(self.detail))
         return JSONResponse(Failure(error=problem).model_dump(), self.status_code, self.headers)
-
-
-def printable(text: str) -> str:
-    """Replace what a file name in a foreign encoding leaves unfit for JSON."""
-    return text.encode(errors="replace").decode()
 
 
 def answer_errors(app: FastAPI) -> None:

@@ -10,10 +10,11 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, Field
 
 from rvc.api.context import ApiContext, Context, failure_of
-from rvc.api.errors import ApiError, Problem, printable
+from rvc.api.errors import ApiError, Problem
 from rvc.core.confinement import is_allowed
 from rvc.core.events import worded_detail
 from rvc.core.task import AddedVoices
+from rvc.core.text import printable
 from rvc.jobs.store import JOBS_KEPT, Job, JobStatus, State
 from rvc_i18n import message, t
 

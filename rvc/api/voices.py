@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from rvc.api.context import Context, FileOrPath, QueuedRoute
-from rvc.api.errors import printable
 from rvc.api.jobs import PREFIX, accepted
 from rvc.api.work import MULTIPART, STARTS_A_JOB
 from rvc.core.errors import SettingsError
 from rvc.core.paths import checked_name
 from rvc.core.settings.base import Settings
 from rvc.core.task import Task
+from rvc.core.text import printable
 from rvc.voices.info import PitchRange
 from rvc.voices.library import BUNDLED_VOICES, find_voice, list_voices, new_voice_path
 from rvc.voices.saved_settings import saved_settings

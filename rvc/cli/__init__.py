@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = parser.parse_args(
             (sys.argv[1:] if arguments is None else arguments) or ["--help"]
         )
-    console = Console(options.json)
+    console = Console(options.json, options.workspace)
     try:
         load_env(console.report)
         return options.run(options, console) or 0

@@ -4,12 +4,14 @@ import json
 import os
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rvc.cli.progress import Bar, Lines
 from rvc.core.events import Event, Notice, Progress, TimeLeft, worded_detail
-from rvc.core.task import TaskResult
+from rvc.core.task import Task, TaskResult
+from rvc.core.workspace import Workspace
 from rvc_i18n import Message, duration, speaking, t
 from rvc_i18n.terminal import terminal_language
 
@@ -17,8 +19,8 @@ from rvc_i18n.terminal import terminal_language
 class Console:
     """Pass `report` to a stage, and call `result` once at the end."""
 
-    def __init__(self, as_json: bool) -> None:
-        self.as_json = as_json
+    def __init__(self, as_json: bool, home: Path | None = None) -> None:
+        self.as_json, self._home = as_json, home
         self._language = terminal_language()
         self._notices: list[str] = []
         self._time_left = TimeLeft()
@@ -51,8 +53,28 @@ class Console:
     def close(self) -> None:
         self._progress.clear()
 
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace.locate(self._home)
+
+    def run(self, task: Task) -> None:
+        self.done(task.run(self.workspace, self.report))
+
     def done(self, result: TaskResult) -> None:
         self.result(result.model_dump(), "\n".join(map(str, result.outputs)))
+
+    def wrote(self, *paths: Path) -> None:
+        self.done(TaskResult(outputs=list(paths)))
+
+    def checks(self, findings: Sequence[tuple[str, str, str | Message]]) -> int:
+        """Show each check's name, status and detail. Return the exit code."""
+        rows = [{"name": name, "status": how, "detail": str(why)} for name, how, why in findings]
+        lines = (
+            f"{how:8}{name:14}{why if isinstance(why, str) else self.t(why)}"
+            for name, how, why in findings
+        )
+        self.result({"checks": rows}, "\n".join(lines))
+        return int(any(row["status"] == "problem" for row in rows))
 
     def fail(self, cause: Message) -> None:
         self.say(self.t("Error: {cause}", cause=cause))

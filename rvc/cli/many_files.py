@@ -2,7 +2,6 @@
 
 from rvc.cli.console import Console
 from rvc.core.events import Event, Outcome
-from rvc.core.workspace import Workspace
 from rvc.workflows.convert.batch import ConvertBatch
 from rvc.workflows.many_files import STATUSES, FileResult
 from rvc.workflows.separation import Separate
@@ -16,7 +15,7 @@ _COUNTS = {
 }
 
 
-def run_many(task: ConvertBatch | Separate, workspace: Workspace, console: Console) -> int:
+def run_many(task: ConvertBatch | Separate, console: Console) -> int:
     """Return the exit code, which is 1 if any file failed."""
 
     def report(event: Event) -> None:
@@ -26,7 +25,7 @@ def run_many(task: ConvertBatch | Separate, workspace: Workspace, console: Conso
                 console.say(f"{file.name}: {console.t(STATUSES[file.status])}. {console.t(note)}")
         console.report(event)
 
-    result = task.run(workspace, report)
+    result = task.run(console.workspace, report)
     tally = (console.t(_COUNTS[status], count=count) for status, count in result.counts.items())
     console.say(", ".join(tally))
     facts = {"outputs": result.outputs, "files": [file.worded() for file in result.files]}

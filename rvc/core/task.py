@@ -66,6 +66,13 @@ class Task(Settings):
         raise NotImplementedError
 
 
+class WarmTask(Task):
+    """Quick work, which takes its turn among the conversions."""
+
+    lane: ClassVar[str] = "convert"
+    warm: ClassVar[bool] = True
+
+
 def _check_paths(value: object) -> None:
     if isinstance(value, Path):
         allowed_throughout(value)

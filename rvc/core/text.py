@@ -39,3 +39,8 @@ def read_text(path: Path, report: Report = silent) -> str:
 def write_text(target: Path, text: str) -> None:
     with atomic_write(target) as file:
         file.write(text.encode("utf-8", "surrogateescape"))
+
+
+def printable(text: str) -> str:
+    """Replace what a file name in a foreign encoding leaves unfit for JSON, HTML or a zip."""
+    return text.encode(errors="replace").decode()

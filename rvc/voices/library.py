@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rvc.core.confinement import allowed_beside, is_allowed
 from rvc.core.environment import INDEX_FOLDERS, VOICE_FOLDERS, named_places
-from rvc.core.errors import UnknownVoiceError, VoiceExistsError
+from rvc.core.errors import UnknownVoiceError, VoiceError, VoiceExistsError
 from rvc.core.events import Notice, notice
 from rvc.core.files import PARTIAL_PREFIX
 from rvc.core.paths import StrPath, checked_name, expand_home, natural_key, numbered_names
@@ -110,6 +110,10 @@ def voice_exists(path: Path) -> VoiceExistsError:
     )
 
 
+def in_the_way(path: Path) -> VoiceError:
+    return VoiceError("{path} is in the way. Move it, or choose another name.", path=path)
+
+
 def find_index(voice: Path) -> Path | None:
     """Return the index beside a voice, else the one under `index_root` if the user has set that."""
     index = _index_of(voice)
@@ -131,6 +135,15 @@ def lacks_index(voice: Path) -> Notice:
         "it beside the voice as {file}.",
         name=voice.stem,
         file=voice.with_suffix(".index").name,
+    )
+
+
+def private_encoder(name: str, encoder: str) -> VoiceError:
+    return VoiceError(
+        "{name} was trained with an encoder ({encoder}) that only its author has. Ask for that "
+        "folder, and give it as the encoder.",
+        name=name,
+        encoder=encoder,
     )
 
 

@@ -25,7 +25,8 @@ def result(server, job, number=0):
 
 def test_eight_clients_at_once_get_their_own_audio_from_one_loading(server, client):
     # A voice of its own, which no earlier test has loaded.
-    shutil.copy(server.home.weights / "tiny.pth", server.home.weights / "shared.pth")
+    for ending in ("pth", "index"):
+        shutil.copy(*(server.home.weights / f"{name}.{ending}" for name in ("tiny", "shared")))
 
     def convert(number):
         audio = ("same name.wav", wav_bytes(tone(120 + 20 * number, 0.5 + number / 10)))

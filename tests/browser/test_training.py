@@ -38,7 +38,7 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     write_wav(tmp_path / "my <b>takes/take (1).wav", recording[:-9000])
 
     open_tab(page, "Dataset")
-    page.get_by_label("Recording or folder to slice").fill(str(tmp_path / "my <b>takes"))
+    page.locator("#slice-folder input").fill(str(tmp_path / "my <b>takes"))
     shown(page.get_by_text("Advanced")).click()
     expect(page.get_by_label("Silence level")).to_have_value("")
     page.get_by_role("button", name="Slice", exact=True).click()

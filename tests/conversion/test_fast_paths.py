@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from torch.nn import functional as F
 
 from rvc.core.workspace import Workspace
 from rvc_infer.accel.kernel import convolution
+from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.kinds.rvc.tiled import tuning
 from rvc_infer.kinds.rvc.tiled.residual_blocks import DirectBlocks, FourierBlocks
 from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
@@ -18,6 +18,7 @@ from rvc_infer.pitch import rmvpe_network as rmvpe
 from rvc_infer.runtime import Runtime
 from tests.support import tiny
 from tests.support.reference import snr_db
+from tests.support.signals import speech
 
 
 @pytest.mark.parametrize("lanes", [8, 16])
@@ -104,3 +105,15 @@ def test_rmvpes_strips_join_without_a_seam(frames):
     with torch.no_grad():
         whole = units(torch.cat(list(images), dim=1))
         torch.testing.assert_close(rmvpe._in_strips(units, *images), whole, atol=1e-4, rtol=1e-5)
+
+
+def test_the_encoder_equals_transformers_own(wav2vec2_folder):
+    from transformers import Wav2Vec2Model
+
+    theirs, said = (
+        Wav2Vec2Model.from_pretrained(wav2vec2_folder, num_hidden_layers=2),
+        speech()[:9000],
+    )
+    (ours,) = ContentEncoder.load(wav2vec2_folder, 2, torch.device("cpu")).layers(said, [2])
+    with torch.inference_mode():
+        assert snr_db(theirs(torch.tensor(said)[None]).last_hidden_state[0], ours) > 80

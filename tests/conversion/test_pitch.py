@@ -2,8 +2,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.spool import Spool

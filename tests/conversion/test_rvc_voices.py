@@ -7,8 +7,7 @@ import faiss
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import rvc
 from rvc.core.errors import IncompatibleIndexError, SettingsError, VoiceError

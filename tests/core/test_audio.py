@@ -6,8 +6,7 @@ import sys
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.signal import correlate
 
 from rvc.core.audio import program

@@ -72,7 +72,7 @@ def test_a_voice_is_changed_between_two_devices_until_one_is_unplugged(pulse, tm
     flags += ["-m", "tiny", "--block-ms", "400", "--record", tmp_path / "kept.wav"]
     played, hum = (
         tmp_path / "played.raw",
-        write_wav(tmp_path / "hum.wav", tone(150, 200, 44_100), 44_100),
+        write_wav(tmp_path / "hum.wav", np.tile(tone(150, 1, 44_100), 200), 44_100),
     )
 
     def sounding():

@@ -9,8 +9,7 @@ import pytest
 import soundfile
 import torch
 from gradio_client import Client, handle_file
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from pymss_core.modules.vocal_remover import determine_model_capacity
 
 from rvc.cli import main

@@ -1,8 +1,7 @@
 """The faster convolutions of the CPU are the stock ones, forwards and backwards."""
 
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from rvc_train.kinds.rvc.discriminator import ColumnConv
 from tests.support.reference import snr_db

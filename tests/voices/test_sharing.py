@@ -127,7 +127,7 @@ def test_two_files_of_one_name_can_both_be_removed(ann, files):
 
 
 def test_a_light_voices_export_sounds_the_same_with_its_units_out_of_order(workspace, tmp_path):
-    with tarfile.open(reference.ROOT / "tests/project/stored/version-2.tar.xz") as archive:
+    with tarfile.open(reference.ROOT / "tests/project/stored/release-0.1.0.tar.xz") as archive:
         stored = archive.extractfile("./weights/light.safetensors").read()
     lay_out(workspace.weights, {"lea.safetensors": stored})
     again = rvc.import_voice(rvc.export_voice("lea", tmp_path / "lea.zip"), name="again")

@@ -11,13 +11,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from rvc.core.audio.spool import Samples
 from rvc.core.errors import VoiceError
 from rvc.models.assets import folder_weights
 from rvc.models.checkpoints import damaged, load_checkpoint
+from rvc_infer.accel.few_rows import for_few_rows
 from rvc_infer.encoders.front_end import FrontEnd
-from rvc_infer.encoders.layers import through_layer
+from rvc_infer.encoders.network import Network, Shape
 from rvc_infer.weights import State, fill, fold_weight_norm
 
 # The last layer that each version of RVC voice reads.
@@ -41,25 +43,22 @@ class _FairseqDictionary:
 
 
 class ContentEncoder:
-    """Gives one vector per 20 ms. It sees the waveform as it is, without normalisation.
+    """Gives one vector per 20 ms. It sees the waveform as it is, without normalisation."""
 
-    Only this package reaches into `model`, which is transformers' own.
-    """
-
-    def __init__(self, model: Any, projection: nn.Linear | None) -> None:
+    def __init__(self, model: Network, projection: nn.Linear | None) -> None:
         self.model, self.projection = model, projection
         self.front_end = FrontEnd(model.feature_extractor)
-        self.width: int = model.config.hidden_size
+        norm = model.encoder.layer_norm.weight
+        self.width, self.device = len(norm), norm.device
 
     @classmethod
     def load(
         cls, path: Path, depth: int, device: torch.device, dtype: torch.dtype = torch.float32
     ) -> ContentEncoder:
         """Load the first `depth` transformer layers."""
-        options, state = _read_folder(path) if path.is_dir() else ({}, _read_fairseq(path))
+        shape, state = _read_folder(path) if path.is_dir() else (Shape(), _read_fairseq(path))
         with torch.device("meta"):
-            model = _build(options, depth)
-            projection = nn.Linear(model.config.hidden_size, 256)
+            model, projection = Network(shape, depth), nn.Linear(shape.hidden_size, 256)
         fill(model, state, path.name)
         if "final_proj.weight" not in state:
             return cls(model.to(device, dtype), None)
@@ -83,7 +82,11 @@ class ContentEncoder:
         A caller may bring its own way `through` a layer, and its own positional embedding.
         """
         encoder = self.model.encoder
-        x = encoder.layer_norm(x + (encoder.pos_conv_embed(x) if positions is None else positions))
+        if positions is None:
+            positions = F.gelu(encoder.pos_conv_embed(x.transpose(1, 2)))[
+                ..., : x.shape[1]
+            ].transpose(1, 2)
+        x = encoder.layer_norm(x + positions)
         outputs = {0: x}
         for number, layer in enumerate(encoder.layers[: max(numbers)], start=1):
             x = through(layer, x)
@@ -100,10 +103,11 @@ class ContentEncoder:
     def short_clips(self, clips: Sequence[Samples], numbers: Sequence[int]) -> Tensor:
         """Return (clips, vectors, the layers side by side), for clips of one length."""
         x = torch.stack([self._projected(clip) for clip in clips])
-        return torch.cat(self.transform(x, numbers, through_layer), dim=-1).cpu()
+        layers = self.transform(x, numbers, lambda layer, x: layer(x, linear=for_few_rows))
+        return torch.cat(layers, dim=-1).cpu()
 
     def _projected(self, audio: Samples) -> Tensor:
-        wave = torch.tensor(audio, device=self.model.device, dtype=torch.float32)
+        wave = torch.tensor(audio, device=self.device, dtype=torch.float32)
         return self.model.feature_projection(self.front_end(wave))
 
     @torch.inference_mode()
@@ -132,25 +136,14 @@ class EncoderGraph(nn.Module):
         self.model, self.projection = encoder.model, encoder.projection  # so that both are stored
 
     def forward(self, source: Tensor) -> Tensor:
-        x = self.model.feature_projection(
-            self.model.feature_extractor(source[:, 0]).transpose(1, 2)
-        )
+        for layer in self.model.feature_extractor.conv_layers:
+            source = F.gelu(layer(source))
+        x = self.model.feature_projection(source.transpose(1, 2))
         (features,) = self._encoder.transform(x, [RVC_DEPTH[self._rvc_version]])
         return self._encoder.for_version(features, self._rvc_version)
 
 
-def _build(options: dict[str, Any], depth: int) -> Any:
-    from transformers import HubertConfig, HubertModel
-
-    # wav2vec 2.0 base is the same network, so one class serves both. Masking is for training.
-    shared = {key: value for key, value in options.items() if key != "model_type"}
-    shared.update(num_hidden_layers=depth, mask_time_prob=0.0, mask_feature_prob=0.0)
-    model = HubertModel(HubertConfig(**shared))
-    nn.utils.parametrize.remove_parametrizations(model.encoder.pos_conv_embed.conv, "weight")
-    return model
-
-
-def _read_folder(folder: Path) -> tuple[dict[str, Any], State]:
+def _read_folder(folder: Path) -> tuple[Shape, State]:
     config, weights = folder / "config.json", folder_weights(folder)
     if weights is None or not config.is_file():
         raise VoiceError(
@@ -159,7 +152,7 @@ def _read_folder(folder: Path) -> tuple[dict[str, Any], State]:
             path=folder,
         )
     try:
-        options = dict(json.loads(config.read_bytes()))
+        shape = Shape(**(options := json.loads(config.read_bytes())))
     except (ValueError, TypeError):
         raise damaged(config) from None
     like_base = options.get("feat_extract_norm", "group") == "group" and not (
@@ -174,7 +167,7 @@ def _read_folder(folder: Path) -> tuple[dict[str, Any], State]:
         re.sub(r"^(hubert|wav2vec2)\.", "", name): tensor
         for name, tensor in load_checkpoint(weights).items()
     }
-    return options, fold_weight_norm(state)
+    return shape, fold_weight_norm(state)
 
 
 def _read_fairseq(path: Path) -> State:

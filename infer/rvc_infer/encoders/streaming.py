@@ -17,7 +17,6 @@ from rvc_infer.accel.eight_bit import in_eight_bits
 from rvc_infer.accel.few_rows import for_few_rows
 from rvc_infer.encoders.history import History
 from rvc_infer.encoders.hubert import ContentEncoder
-from rvc_infer.encoders.layers import through_layer
 from rvc_infer.frames import CONTENT_HOP_SAMPLES, CONTENT_RATE_HZ, CONTENT_WINDOW_SAMPLES
 
 _NORM_SAMPLES = 4 * CONTENT_RATE_HZ
@@ -39,7 +38,7 @@ class StreamingEncoder:
         """`look_ahead` and `memory` count vectors of 20 ms. wav2vec2 wants `unit_variance`."""
         self._encoder, self._numbers = encoder, layers
         self.look_ahead, self._unit_variance = look_ahead, unit_variance
-        is_on_cpu = encoder.model.device.type == "cpu"
+        is_on_cpu = encoder.device.type == "cpu"
         self._linear = in_eight_bits if eight_bit and is_on_cpu else for_few_rows
         conv = encoder.model.encoder.pos_conv_embed.conv
         self._taps = conv.kernel_size[0]
@@ -76,10 +75,11 @@ class StreamingEncoder:
         wave = self._heard.add(torch.tensor(audio).float()[:, None])[:, 0]
         if self._unit_variance:
             wave = wave / wave.std().clamp_min(1e-8)
-        front_end, model = self._encoder.front_end, self._encoder.model
-        weight, bias = (each.to(model.device) for each in front_end.normalised_first_layer(wave))
-        fresh = wave[-len(audio) - _OVERLAP_SAMPLES :].to(model.device)
-        return model.feature_projection(front_end.convolve(fresh, weight, bias, is_short=True))
+        front_end, device = self._encoder.front_end, self._encoder.device
+        weight, bias = (each.to(device) for each in front_end.normalised_first_layer(wave))
+        fresh = wave[-len(audio) - _OVERLAP_SAMPLES :].to(device)
+        convolved = front_end.convolve(fresh, weight, bias, is_short=True)
+        return self._encoder.model.feature_projection(convolved)
 
     def _positions(self, count: int) -> Tensor:
         """The positional convolution for the newest vectors, with silence for their future."""
@@ -92,4 +92,4 @@ class StreamingEncoder:
 
     def _through(self, layer: Any, x: Tensor) -> Tensor:
         recall = partial(self._past[layer].add, provisional=self.look_ahead)
-        return through_layer(layer, x, recall, self._linear)
+        return layer(x, recall, self._linear)

@@ -17,7 +17,6 @@ from rvc.cli.flags import (
 from rvc.core.audio.encode import video_suffix
 from rvc.core.audio.media import probe
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.core.workspace import Workspace
 from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
 from rvc_i18n import mark
 from rvc_uvr5.settings import SeparationSettings
@@ -43,12 +42,9 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace, console: Console) -> None:
     models = (SeparationSettings, MixSettings, ConversionSettings)
     settings = {name: value for model in models for name, value in given(options, model).items()}
-    workspace = Workspace.locate(options.workspace)
     fields = given(options, MakeCover) | {"output": (output := absolute(options.output))}
     if names_folder(options.output):
         ending = video_suffix(options.song) if probe(options.song).has_video else ".mp3"
         ending = f".{fields['format']}" if "format" in fields else ending
         fields |= {"output": output / f"{options.song.stem}{ending}", "auto_named": True}
-    task = cover_task(settings, **fields)
-    result = task.run(workspace, console.report)
-    console.done(result)
+    console.run(cover_task(settings, **fields))

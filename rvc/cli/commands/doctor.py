@@ -19,6 +19,7 @@ from rvc.core.workspace import Workspace
 from rvc.models.assets import Asset
 from rvc.models.catalogue import ESSENTIAL
 from rvc.voices.library import list_voices
+from rvc_i18n import Message
 
 ORDER = 91
 
@@ -34,19 +35,14 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
-    findings, lines = [], []
-    for name, optional, probe in _checks(Workspace.locate(options.workspace)):
+    findings: list[tuple[str, str, str | Message]] = []
+    for name, optional, probe in _checks(console.workspace):
         console.report(Progress("Checking"))
         try:
-            status, detail = "ok", probe()
-            shown = detail
+            findings.append((name, "ok", probe()))
         except Exception as error:
-            status, detail = "note" if optional else "problem", str(explain(error))
-            shown = console.t(explain(error))
-        findings.append({"name": name, "status": status, "detail": detail})
-        lines.append(f"{status:8}{name:14}{shown}")
-    console.result({"checks": findings}, "\n".join(lines))
-    return int(any(each["status"] == "problem" for each in findings))
+            findings.append((name, "note" if optional else "problem", explain(error)))
+    return console.checks(findings)
 
 
 def _checks(workspace: Workspace) -> Iterator[Check]:

@@ -4,7 +4,6 @@ import argparse
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_voice_flag, given
-from rvc.core.workspace import Workspace
 from rvc.workflows.voices.onnx_export import ExportOnnx
 
 ORDER = 70
@@ -21,6 +20,6 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> None:
     task = ExportOnnx.of(**given(options, ExportOnnx))
-    result = task.run(Workspace.locate(options.workspace), console.report)
+    result = task.run(console.workspace, console.report)
     console.say(console.t("It matches torch to {snr:.0f} dB.", snr=result.snr_db))
     console.done(result)

@@ -19,7 +19,6 @@ from rvc.core.audio.encode import FORMATS, is_video
 from rvc.core.audio.folders import is_archive
 from rvc.core.errors import SettingsError
 from rvc.core.settings.conversion import ConversionSettings, output_rate_or_own
-from rvc.core.workspace import Workspace
 from rvc.workflows.convert.batch import ConvertBatch
 from rvc.workflows.convert.file import ConvertFile
 
@@ -66,12 +65,9 @@ class _OutputRate(argparse.Action):
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
-    workspace, output = Workspace.locate(options.workspace), absolute(options.output)
-    task = given(options, ConvertBatch)
-    task |= {
-        "output": output,
-        "settings": ConversionSettings.of(**given(options, ConversionSettings)),
-    }
+    output, settings = absolute(options.output), given(options, ConversionSettings)
+    task = given(options, ConvertBatch) | {"output": output}
+    task["settings"] = ConversionSettings.of(**settings)
     first, *others = options.input
     if others or first.is_dir() or is_archive(first):
         if (output.suffix.lower()[1:] in FORMATS or is_video(output)) and not output.is_dir():
@@ -79,12 +75,11 @@ def run(options: argparse.Namespace, console: Console) -> int:
                 "Several recordings cannot go into the one file {name}. Give a folder.",
                 name=output.name,
             )
-        return run_many(ConvertBatch.of(sources=options.input, **task), workspace, console)
+        return run_many(ConvertBatch.of(sources=options.input, **task), console)
     if names_folder(options.output):
         task["output"] = output / f"{first.stem}.{task.get('format', 'wav')}"
         task["auto_named"] = True
     elif not output.suffix:  # The original writes WAV under any name.
         task.setdefault("format", "wav")
-    result = ConvertFile.of(source=first, **task).run(workspace, console.report)
-    console.done(result)
+    console.run(ConvertFile.of(source=first, **task))
     return 0

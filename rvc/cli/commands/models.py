@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
-    workspace = Workspace.locate(options.workspace)
+    workspace = console.workspace
     separators = {model.name: model for model in list_models(workspace).values()}
     models = {name: (asset,) for name, asset in EVERY.items()} | {
         name: tuple(replace(file, purpose=f"Separation: {model.purpose}") for file in model.files)

@@ -8,7 +8,6 @@ from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command
 from rvc.core.environment import ENV_FILE, ORIGINAL_NAMES
 from rvc.core.text import write_text
-from rvc.core.workspace import Workspace
 from rvc.models.catalogue import CONTENTVEC, RMVPE
 from rvc_i18n import mark
 
@@ -40,7 +39,7 @@ def run_create(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_download(options: argparse.Namespace, console: Console) -> None:
-    workspace, report = Workspace.locate(options.workspace), console.report
+    workspace, report = console.workspace, console.report
     encoder, rmvpe = (
         asset.download(options.folder, report) if options.folder else asset.fetch(workspace, report)
         for asset in (CONTENTVEC, RMVPE)
@@ -55,7 +54,7 @@ def _write_env(path: Path, values: Mapping[str, str], console: Console) -> None:
         console.say(console.t("{path} exists already, and is left as it is.", path=path))
     else:
         write_text(path, _lines(values))
-    console.result({"outputs": [path]}, str(path))
+    console.wrote(path)
 
 
 def _lines(values: Mapping[str, object]) -> str:

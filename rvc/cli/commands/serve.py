@@ -5,7 +5,6 @@ import argparse
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, add_command
 from rvc.cli.serving import add_server_flags, server_settings
-from rvc.core.workspace import Workspace
 
 ORDER = 80
 
@@ -19,7 +18,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
     from rvc.wrapper.api.inference import router
 
     serve(
-        Workspace.locate(options.workspace),
+        console.workspace,
         server_settings(options),
         lambda app, _: app.include_router(router),
         lambda url: console.say(console.t("Serving at {url}", url=url)),

@@ -25,4 +25,4 @@ def run(options: argparse.Namespace, console: Console) -> None:
 
     settings = given(options, SlicerSettings)
     clips = slice_audio(options.input, options.output, report=console.report, **settings)
-    console.result({"outputs": clips}, "\n".join(map(str, clips)))
+    console.wrote(*clips)

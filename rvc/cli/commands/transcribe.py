@@ -4,7 +4,6 @@ import argparse
 
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
-from rvc.core.workspace import Workspace
 from rvc.workflows.dataset.transcribe import Transcribe
 
 ORDER = 55
@@ -18,7 +17,7 @@ def register(commands: Commands) -> None:
 
 def run(options: argparse.Namespace, console: Console) -> None:
     task = Transcribe.of(**given(options, Transcribe))
-    result = task.run(Workspace.locate(options.workspace), console.report)
+    result = task.run(console.workspace, console.report)
     for name in result.without_speech:
         console.say(console.t("No speech: {name}", name=name))
     console.done(result)

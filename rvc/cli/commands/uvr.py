@@ -49,7 +49,7 @@ def add_steps_flag(parser: argparse.ArgumentParser, *flags: str) -> None:
 
 
 def run(options: argparse.Namespace, console: Console) -> int:
-    workspace = Workspace.locate(options.workspace)
+    workspace = console.workspace
     settings = SeparationSettings.of(**given(options, SeparationSettings))
     if options.list:
         _list(workspace, console)
@@ -68,7 +68,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
     elif options.input:
         fields = stem_folders(options.output, workspace) | given(options, Separate)
         task = Separate.of(sources=options.input, settings=settings, **fields)
-        return run_many(task, workspace, console)
+        return run_many(task, console)
     else:
         raise SettingsError("Give a recording with -i, or use --list or --serve.")
     return 0

@@ -7,7 +7,6 @@ from rvc.cli.flags import Commands, add_command, add_settings
 from rvc.core.errors import SettingsError, explain
 from rvc.core.files import scratch_folder
 from rvc.core.task import Task
-from rvc.core.workspace import Workspace
 from rvc_i18n import mark
 
 ORDER = 92
@@ -33,7 +32,7 @@ def run(options: argparse.Namespace, console: Console) -> int:
             name=name,
             choices=", ".join(CHECKS),
         )
-    workspace, findings = Workspace.locate(options.workspace), []
+    workspace, findings = console.workspace, []
     with scratch_folder(workspace.cache) as scratch:
         device = getattr(options, "device", "auto")
         bench = Bench(workspace, scratch, device, options.voice, console.report)
@@ -42,9 +41,5 @@ def run(options: argparse.Namespace, console: Console) -> int:
                 passed, detail = CHECKS[name](bench)
             except Exception as error:
                 passed, detail = False, str(explain(error))
-            findings.append(
-                {"name": name, "status": "ok" if passed else "problem", "detail": detail}
-            )
-    lines = (f"{each['status']:8}{each['name']:12}{each['detail']}" for each in findings)
-    console.result({"checks": findings}, "\n".join(lines))
-    return int(any(each["status"] == "problem" for each in findings))
+            findings.append((name, "ok" if passed else "problem", detail))
+    return console.checks(findings)

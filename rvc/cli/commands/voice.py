@@ -9,7 +9,6 @@ from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.core.workspace import Workspace
 from rvc.voices.library import find_voice, list_voices
 from rvc.voices.saved_settings import SAVEABLE, save_settings, saved_settings, spelled
 from rvc.workflows.convert.preview import PreviewVoice
@@ -97,7 +96,7 @@ def register(commands: Commands) -> None:
 
 
 def run_list(options: argparse.Namespace, console: Console) -> None:
-    voices = list_voices(Workspace.locate(options.workspace))
+    voices = list_voices(console.workspace)
     width = max(map(len, voices), default=0)
     console.result(
         {"voices": [{"name": name, "path": path} for name, path in voices.items()]},
@@ -122,9 +121,7 @@ def run_info(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_clone(options: argparse.Namespace, console: Console) -> None:
-    task = CloneVoice.of(**given(options, CloneVoice))
-    result = task.run(Workspace.locate(options.workspace), console.report)
-    console.done(result)
+    console.run(CloneVoice.of(**given(options, CloneVoice)))
 
 
 def run_search(options: argparse.Namespace, console: Console) -> None:
@@ -138,30 +135,25 @@ def run_search(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_import(options: argparse.Namespace, console: Console) -> None:
-    result = import_task(**given(options, ImportVoice)).run(
-        Workspace.locate(options.workspace), console.report
-    )
-    console.done(result)
+    console.run(import_task(**given(options, ImportVoice)))
 
 
 def run_export(options: argparse.Namespace, console: Console) -> None:
-    workspace = Workspace.locate(options.workspace)
-    output = options.output or Path.cwd() / f"{find_voice(options.voice, workspace).stem}.zip"
-    task = ExportVoice.of(voice=options.voice, output=output, auto_named=not options.output)
-    _print(task.run(workspace, console.report).outputs[0], console)
+    usual = Path.cwd() / f"{find_voice(options.voice, console.workspace).stem}.zip"
+    output, auto_named = options.output or usual, not options.output
+    console.run(ExportVoice.of(voice=options.voice, output=output, auto_named=auto_named))
 
 
 def run_preview(options: argparse.Namespace, console: Console) -> None:
-    workspace = Workspace.locate(options.workspace)
     task = PreviewVoice.of(**given(options, PreviewVoice))
-    path = task.run(workspace, console.report).outputs[0]
+    (path,) = task.run(console.workspace, console.report).outputs
     if options.output:
         write_audio(options.output, read_recording(path).audio, comment=CONVERTED_TAG)
-    _print(options.output or path, console)
+    console.wrote(options.output or path)
 
 
 def run_settings(options: argparse.Namespace, console: Console) -> None:
-    workspace, changes = Workspace.locate(options.workspace), given(options, ConversionSettings)
+    workspace, changes = console.workspace, given(options, ConversionSettings)
     if changes or options.clear:
         kept = {} if options.clear else saved_settings(options.voice, workspace)
         save_settings(options.voice, kept | changes, workspace)
@@ -170,24 +162,20 @@ def run_settings(options: argparse.Namespace, console: Console) -> None:
 
 
 def run_rename(options: argparse.Namespace, console: Console) -> None:
-    _print(edit_voice(options.voice, name=options.name, workspace=options.workspace), console)
+    console.wrote(edit_voice(options.voice, name=options.name, workspace=options.workspace))
 
 
 def run_notes(options: argparse.Namespace, console: Console) -> None:
-    _print(edit_voice(options.voice, notes=options.text, workspace=options.workspace), console)
+    console.wrote(edit_voice(options.voice, notes=options.text, workspace=options.workspace))
 
 
 def run_extract(options: argparse.Namespace, console: Console) -> None:
-    _print(extract_voice(options.checkpoint, options.output, workspace=options.workspace), console)
+    console.wrote(extract_voice(options.checkpoint, options.output, workspace=options.workspace))
 
 
 def run_merge(options: argparse.Namespace, console: Console) -> None:
-    _print(merge_voices(**given(options, MergeVoices), workspace=options.workspace), console)
+    console.wrote(merge_voices(**given(options, MergeVoices), workspace=options.workspace))
 
 
 def run_remove(options: argparse.Namespace, console: Console) -> None:
-    _print(remove_voice(options.voice, Workspace.locate(options.workspace)), console)
-
-
-def _print(path: Path, console: Console) -> None:
-    console.result({"outputs": [path]}, str(path))
+    console.wrote(remove_voice(options.voice, console.workspace))

@@ -5,7 +5,6 @@ import argparse
 from rvc.cli.console import Console
 from rvc.cli.flags import Commands, add_command
 from rvc.cli.serving import add_server_flags, server_settings
-from rvc.core.workspace import Workspace
 
 ORDER = 0
 
@@ -29,7 +28,7 @@ def run(options: argparse.Namespace, console: Console) -> None:
 
     console.say(console.t("Starting RVC Studio…"))
     serve_page(
-        Workspace.locate(options.workspace),
+        console.workspace,
         server_settings(options),
         build_page,
         announce,

@@ -12,8 +12,7 @@ from rvc.core.audio.levels import limit_peak
 from rvc.core.audio.media import INPUT_OPTIONS, Depth, MediaInfo
 from rvc.core.audio.program import file_url, running
 from rvc.core.audio.spool import Samples, Spool
-from rvc.core.audio.tags import CONVERTED_TAG as CONVERTED_TAG
-from rvc.core.audio.tags import metadata_file
+from rvc.core.audio.tags import CONVERTED_TAG as CONVERTED_TAG, metadata_file
 from rvc.core.errors import AudioError
 from rvc.core.files import atomic_path, scratch_folder
 from rvc.core.settings.conversion import AudioFormat

@@ -10,7 +10,7 @@ from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.conversion_form import ConversionForm
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.many_files import SourcesInput, results_table
 from rvc.voices.library import find_voice
@@ -29,10 +29,8 @@ def build(studio: Studio) -> None:
             sources = SourcesInput(studio, "batch")
             button = gr.Button(t("Convert all"), variant="primary")
             with gr.Accordion(t("Advanced"), open=False):
-                target = gr.Textbox(
-                    label=t("Output folder"),
-                    info=t("By default, a folder under output/batch."),
-                    max_lines=1,
+                target = text_line(
+                    t("Output folder"), t("By default, a folder under output/batch.")
                 )
                 options = Form(ConvertBatch)
                 options.add("skip_done")

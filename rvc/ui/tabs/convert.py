@@ -11,7 +11,7 @@ from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.add_voice import build_add_voice
 from rvc.ui.widgets.conversion_form import ConversionForm
-from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.forms import Inputs, audio_player
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.recording_input import recording_input
@@ -43,9 +43,7 @@ def build(studio: Studio) -> None:
         with gr.Column():
             empty = t("Choose a voice, add a recording and press Convert.")
             panel = JobPanel(studio, ConvertFile.kind, empty=empty, done=_summary)
-            after = gr.Audio(
-                label=t("After"), interactive=False, buttons=[], elem_id="convert-result"
-            )
+            after = audio_player(t("After"), "convert-result")
             download = gr.DownloadButton(t("Download"), visible=False, elem_id="convert-download")
             with gr.Column(visible=False) as comparison:
                 gr.HTML(paragraph(t("Above: before. Below: after. The blue line is the pitch.")))

@@ -12,7 +12,7 @@ from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.conversion_form import ConversionForm
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, audio_player
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.separation_form import SeparationForm
@@ -45,9 +45,7 @@ def build(studio: Studio) -> None:
         with gr.Column():
             empty = t("Add a song, choose a voice and press Make the cover.")
             panel = JobPanel(studio, MakeCover.kind, empty=empty, done=_summary)
-            audio = gr.Audio(
-                label=t("Cover"), interactive=False, buttons=[], elem_id="cover-result"
-            )
+            audio = audio_player(t("Cover"), "cover-result")
             video = gr.Video(label=t("Cover"), interactive=False, buttons=[], visible=False)
             download = gr.DownloadButton(t("Download"), visible=False, elem_id="cover-download")
             with gr.Accordion(t("Stems"), open=False, visible=False) as stems:

@@ -7,7 +7,7 @@ import gradio as gr
 from rvc.core.errors import SettingsError
 from rvc.core.paths import checked_name, numbered_names, safe_name
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.forms import Inputs, text_line
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.voice_import import ImportForm, new_voice_panel
 from rvc.voices.library import list_voices
@@ -28,7 +28,7 @@ def build_add_voice(studio: Studio) -> None:
             spoken = gr.Audio(
                 label=t("Or record it"), sources=["microphone"], type="filepath", buttons=[]
             )
-            name = gr.Textbox(label=t("Name of the new voice"), max_lines=1)
+            name = text_line(t("Name of the new voice"))
             clone = gr.Button(t("Make an instant voice"))
         with gr.Tab(t("From a download")):
             imports = ImportForm(studio, "voice")

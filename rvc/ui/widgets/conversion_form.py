@@ -1,6 +1,7 @@
 """The conversion controls, as every tab that converts shows them."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,6 @@ class ConversionForm:
             gpus = [gpu.device for gpu in list_gpus()]
             together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
             self.task.add("device", choices=["auto", *together, *list_devices()])
-        with tabs[PITCH]:
-            # The saved settings that the controls began from, and their voice. It is remembered
-            # too, so that after a reload they neither undo changes nor pass to another voice.
-            self._origin = gr.Textbox("", visible="hidden", container=False)
-            self._offered = gr.Textbox("", visible="hidden", container=False)
         give_way_to_transposition(form, 12 if auto_pitch == "singing" else 0)
 
     def add_saving(self, studio: Studio, voice: gr.Dropdown) -> None:
@@ -76,11 +72,10 @@ class ConversionForm:
 
     def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:
         """Remember the controls, and load a voice's saved settings when it is chosen."""
-        origin = self._origin
-        studio.remember(place, self.settings.controls | self.task.controls | {"origin": origin})
+        studio.remember(place, self.settings.controls | self.task.controls)
         names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
         controls = {name: self.settings.controls[name] for name in names}
-        follow_saved_settings(studio, place, voice, controls, origin, self._offered)
+        follow_saved_settings(studio, place, voice, controls)
 
     @property
     def components(self) -> set[Any]:
@@ -88,10 +83,10 @@ class ConversionForm:
 
     def task_values(self, inputs: Inputs) -> dict[str, Any]:
         """Return the fields of a ConversionTask, except its voice."""
-        shown = dict(ConversionSettings()) | self.settings.values(
-            inputs
-        )  # so nothing saved applies
-        settings = ConversionSettings.of(**shown)
+        # Every setting is given, so that no saved one replaces what the page shows.
+        settings = ConversionSettings.of(
+            **dict(ConversionSettings()) | self.settings.values(inputs)
+        )
         return {"settings": settings, **self.task.values(inputs)}
 
 
@@ -109,27 +104,27 @@ def give_way_to_transposition(form: Form, from_semitones: float = 0) -> None:
 
 
 def follow_saved_settings(
-    studio: Studio,
-    place: str,
-    voice: gr.Dropdown,
-    controls: dict[str, Any],
-    origin: gr.Textbox,
-    offered: gr.Textbox,
-) -> None:
-    """Load a voice's saved settings when it is chosen, but never over what is being typed."""
+    studio: Studio, place: str, voice: gr.Dropdown, controls: dict[str, Any]
+) -> gr.Textbox:
+    """Load a voice's saved settings when it is chosen, but never over what is being typed.
+
+    Return what holds the voice and the settings that the controls began from. It is remembered
+    too, so that after a reload they neither undo changes nor pass to another voice.
+    """
+    origin, offered = (gr.Textbox("", visible="hidden", container=False) for _ in range(2))
+    studio.remember(place, {"origin": origin})
 
     def offer(chosen: str | None) -> str:
+        saved = {}
         try:
-            saved = saved_settings(chosen or "", studio.workspace)
-        except UnknownVoiceError:
-            return ""
+            with suppress(UnknownVoiceError):  # Using it will say so.
+                saved = saved_settings(chosen or "", studio.workspace)
         except RvcError as error:
             gr.Warning(text(t(error.message)))
-            saved = {}
-        values = {"auto_pitch": "off", **saved} if "semitones" in saved else saved
-        return json.dumps(
-            {"origin": json.dumps([chosen, saved]) if saved else "", "values": values}
-        )
+        values = {"auto_pitch": "off", **saved} if "semitones" in saved else dict(saved)
+        if values.get("auto_pitch") == "auto" and "auto_pitch" in controls:
+            values["auto_pitch"] = controls["auto_pitch"].value  # Live calls it speech.
+        return json.dumps({"origin": json.dumps([chosen, saved]), "values": values})
 
     def connect() -> None:
         inputs = list(controls.values())
@@ -144,3 +139,4 @@ def follow_saved_settings(
             asked.then(None, [offered, origin, *inputs], [origin, *inputs], js=apply)
 
     studio.when_built(connect)
+    return origin

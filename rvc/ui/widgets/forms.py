@@ -52,6 +52,15 @@ class Form:
         return {name: value for name, value in values.items() if value not in (None, "")}
 
 
+def text_line(label: str, info: str | None = None, **options: Any) -> gr.Textbox:
+    return gr.Textbox(**{"value": "", "label": label, "info": info, "max_lines": 1, **options})
+
+
+def audio_player(label: str, elem_id: str, **options: Any) -> gr.Audio:
+    usual = {"interactive": False, "buttons": [], "show_label": bool(label)}
+    return gr.Audio(label=label or None, elem_id=elem_id, **usual | options)
+
+
 def _labelled(choices: Sequence[Any]) -> list[Any]:
     """Translate the labels and keep the values."""
     words = _WORDS if "full" in choices else _WORDS - {"small"}  # Whisper has a model called small

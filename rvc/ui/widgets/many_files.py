@@ -7,7 +7,7 @@ import gradio as gr
 from rvc.core.errors import SettingsError
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.forms import Inputs, text_line
 from rvc.ui.widgets.markup import table
 from rvc.workflows.many_files import STATUSES
 from rvc_i18n import t
@@ -22,10 +22,9 @@ class SourcesInput:
             height=170,
             elem_id=f"{name}-files",
         )
-        self.folder = gr.Textbox(
-            label=t("Or a folder of recordings"),
-            info=t("Its path on this computer. Subfolders are included, and kept."),
-            max_lines=1,
+        self.folder = text_line(
+            t("Or a folder of recordings"),
+            t("Its path on this computer. Subfolders are included, and kept."),
             elem_id=f"{name}-folder",
         )
         self.components = {self.folder, self.uploads}

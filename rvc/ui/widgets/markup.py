@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Literal
 
+from rvc.core.text import printable
+
 Tone = Literal["hint", "notice", "error", "success"]
 
 
 def text(content: object) -> str:
-    """Escape, and replace what a file name in a foreign encoding leaves unprintable."""
-    return escape(str(content).encode(errors="replace").decode())
+    return escape(printable(str(content)))
 
 
 def paragraph(content: str, tone: Tone = "hint") -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from rvc.ui.widgets.forms import audio_player
 from rvc_i18n import t
 
 
@@ -21,13 +22,7 @@ class StemPlayers:
             "noise": t("Noise"),
         }
         self._players = {
-            stem: gr.Audio(
-                label=label,
-                interactive=False,
-                buttons=["download"],
-                visible=False,
-                elem_id=f"{name}-{stem}",
-            )
+            stem: audio_player(label, f"{name}-{stem}", buttons=["download"], visible=False)
             for stem, label in labels.items()
         }
         self.components = list(self._players.values())

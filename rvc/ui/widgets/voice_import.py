@@ -8,7 +8,7 @@ from rvc.core.errors import RvcError, SettingsError, explain
 from rvc.core.task import AddedVoices, Task
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio, voice_news
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.workflows.voices.hub_voices import HubVoice, search_voices
@@ -25,13 +25,12 @@ class ImportForm:
             height=150,
             elem_id=f"{place}-files",
         )
-        self._source = gr.Textbox(
-            label=t("Or a link, or a folder"),
-            info=t(
+        self._source = text_line(
+            t("Or a link, or a folder"),
+            t(
                 "A Hugging Face link or repository, or the path of a folder of voices. That may "
                 "be a whole RVC WebUI or Applio."
             ),
-            max_lines=1,
             elem_id=f"{place}-source",
         )
         self._form = Form(ImportVoice)
@@ -55,10 +54,9 @@ class ImportForm:
 
 class HubSearch:
     def __init__(self) -> None:
-        self._words = gr.Textbox(
-            label=t("Search Hugging Face"),
-            info=t("A name, such as a character's. Leave it empty for the most downloaded."),
-            max_lines=1,
+        self._words = text_line(
+            t("Search Hugging Face"),
+            t("A name, such as a character's. Leave it empty for the most downloaded."),
             elem_id="hub-words",
         )
         search = gr.Button(t("Search"), elem_id="hub-search")

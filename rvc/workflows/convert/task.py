@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from pydantic import Field
 
@@ -13,7 +13,7 @@ from rvc.core.events import Progress, Report
 from rvc.core.outputs import recipe_of
 from rvc.core.paths import StrPath
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
-from rvc.core.task import Task
+from rvc.core.task import WarmTask
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import ENCODERS, RMVPE
 from rvc.voices.kinds import kind_of
@@ -30,10 +30,7 @@ VoiceLike: TypeAlias = "StrPath | Voice"
 METHOD_VERSION = 2
 
 
-class ConversionTask(Task):
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
-
+class ConversionTask(WarmTask):
     voice: str
     settings: ConversionSettings = ConversionSettings()  # The voice's saved ones fill in the rest.
     format: AudioFormat | None = Field(

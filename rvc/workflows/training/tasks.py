@@ -9,7 +9,7 @@ from rvc.core.confinement import is_allowed
 from rvc.core.events import Event, Report, notice
 from rvc.core.files import copy_file
 from rvc.core.paths import free_path, safe_name
-from rvc.core.task import AddedVoices, StoredMessage, Task, TaskResult
+from rvc.core.task import AddedVoices, StoredMessage, Task, TaskResult, WarmTask
 from rvc.core.workspace import Workspace
 from rvc.voices.kinds import KINDS
 from rvc.workflows.training.dataset import without_speech
@@ -46,10 +46,8 @@ class SliceRecordings(Task):
         return Sliced(outputs=[self.output], recordings=list(sliced), clips=clips)
 
 
-class TakeSave(Task):
+class TakeSave(WarmTask):
     kind: ClassVar[str] = "take"
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
 
     name: str
     step: int

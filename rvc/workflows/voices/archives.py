@@ -5,7 +5,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 
 from rvc.core.audio.folders import is_archive
-from rvc.core.errors import VoiceError
+from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Report, notice, silent
 from rvc.core.paths import natural_key, numbered_names, safe_name
 from rvc.core.zips import member_path, open_zip, unpack
@@ -46,7 +46,7 @@ class Unpacker:
                 self._unpack(file)
                 self._unpacked.add(file)
 
-    def leave_out(self, name: str, error: VoiceError) -> None:
+    def leave_out(self, name: str, error: RvcError) -> None:
         self._report(notice("{name} was left out: {cause}", name=name, cause=error.message))
 
     def _unpack(self, file: Path) -> None:

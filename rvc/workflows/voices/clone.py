@@ -6,14 +6,12 @@ from typing import ClassVar
 from pydantic import Field
 
 from rvc.core.events import Progress, Report
-from rvc.core.task import AddedVoices, Task
+from rvc.core.task import AddedVoices, WarmTask
 from rvc.core.workspace import Workspace
 
 
-class CloneVoice(Task):
+class CloneVoice(WarmTask):
     kind: ClassVar[str] = "clone"
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
 
     name: str
     recordings: tuple[Path, ...]

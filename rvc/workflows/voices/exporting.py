@@ -12,7 +12,8 @@ from rvc.core.events import Progress, Report, notice, silent
 from rvc.core.files import atomic_write, check_writable, scratch_folder
 from rvc.core.outputs import Identity, Origin, Outputs, recipe_of
 from rvc.core.paths import StrPath
-from rvc.core.task import Task, TaskResult
+from rvc.core.task import TaskResult, WarmTask
+from rvc.core.text import printable
 from rvc.core.workspace import Workspace
 from rvc.voices.kinds import kind_of
 from rvc.voices.library import find_index, find_voice
@@ -22,10 +23,8 @@ from rvc.workflows.convert.task import VoiceLike, voice_fields
 _PACKING_VERSION = 1
 
 
-class ExportVoice(Task):
+class ExportVoice(WarmTask):
     kind: ClassVar[str] = "export-voice"
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
 
     device: str = "cpu"
     voice: str
@@ -81,4 +80,4 @@ def _pack(
             zipfile.ZipFile(file, "w", strict_timestamps=False) as pack,
         ):
             for name, member in {voice.name: voice, **beside}.items():
-                pack.write(member, name.encode(errors="replace").decode())
+                pack.write(member, printable(name))

@@ -14,18 +14,20 @@ from pydantic import Field
 
 from rvc.core.audio.folders import is_archive
 from rvc.core.confinement import allowed_beside
-from rvc.core.errors import RvcError, SettingsError, VoiceError, explain
-from rvc.core.events import Progress, Report, notice, silent
+from rvc.core.errors import RvcError, SettingsError, VoiceError
+from rvc.core.events import Notice, Progress, Report, silent
 from rvc.core.files import copy_file, scratch_folder
 from rvc.core.paths import StrPath, expand_home, numbered_names, safe_name
-from rvc.core.task import AddedVoices, Task
+from rvc.core.task import AddedVoices, Task, WarmTask
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import ENCODERS
 from rvc.voices.library import (
     VOICE_SUFFIXES,
     find_index,
+    in_the_way,
     lacks_index,
     new_voice_path,
+    private_encoder,
     voices_called,
 )
 from rvc.voices.saved_settings import read_settings, settings_path, write_settings
@@ -80,17 +82,13 @@ class _Import(Task):
         else:
             installer.add_all({voice: indexes[voice] for voice in chosen}, given)
         names = [voice.stem for voice in installer.voices]
-        outputs = [*installer.voices, *installer.indexes]
-        return Imported(outputs=outputs, voice=names[0], voices=names)
+        return Imported(outputs=installer.voices + installer.indexes, voice=names[0], voices=names)
 
     def _usual_name(self, voice: Path) -> str:
         return name_of(voice)
 
 
-class ImportVoice(_Import):
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
-
+class ImportVoice(_Import, WarmTask):
     sources: tuple[Path, ...]  # zips, folders, or a voice file with or without its index
 
     def run(self, workspace: Workspace, report: Report) -> Imported:
@@ -244,8 +242,7 @@ class _Installer:
             except RvcError as error:
                 if len(indexes) == 1:
                     raise
-                said = notice("{name} was left out: {cause}", name=voice.name, cause=explain(error))
-                self._report(said)
+                self._zips.leave_out(voice.name, error)
         if not self.voices:
             raise VoiceError("None of the voices in {name} can be played.", name=given)
 
@@ -270,9 +267,7 @@ class _Installer:
         new_index, saved = target.with_suffix(".index"), self._settings_of(voice)
         has_index = new_index.exists()
         if index and has_index and not filecmp.cmp(index, new_index, False):
-            raise VoiceError(
-                "{path} is in the way. Move it, or choose another name.", path=new_index
-            )
+            raise in_the_way(new_index)
         try:
             # The index goes first, so that the voice never appears without it.
             if index and not has_index:
@@ -301,20 +296,12 @@ class _Installer:
         try:
             saved = read_settings(allowed_beside(self.settings[voice], voice))
         except RvcError as error:  # Another program's file of that name refuses no voice.
-            name = self.settings[voice].name
-            self._report(notice("{name} was left out: {cause}", name=name, cause=error.message))
+            self._zips.leave_out(self.settings[voice].name, error)
             return {}
         # A stranger may name a known encoder, but never a path.
         if (encoder := saved.get("encoder")) and encoder not in ENCODERS:
             del saved["encoder"]
-            self._report(
-                notice(
-                    "{name} was trained with an encoder ({encoder}) that only its author has. Ask "
-                    "for that folder, and give it as the encoder.",
-                    name=voice.stem,
-                    encoder=encoder,
-                )
-            )
+            self._report(Notice(private_encoder(voice.stem, encoder).message))
         return saved
 
     def _check_plays(self, voice: Path, index: Path | None) -> bool:

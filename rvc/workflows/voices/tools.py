@@ -16,7 +16,8 @@ from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.files import atomic_write, copy_file
 from rvc.core.paths import StrPath, checked_name, expand_home
-from rvc.core.task import AddedVoices, Task
+from rvc.core.task import AddedVoices, WarmTask
+from rvc.core.text import printable
 from rvc.core.workspace import Workspace
 from rvc.models.checkpoints import (
     load_checkpoint,
@@ -31,6 +32,7 @@ from rvc.voices.library import (
     borrowed_from,
     find_index,
     find_voice,
+    in_the_way,
     list_voices,
     match_index,
     new_voice_path,
@@ -103,9 +105,7 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
             )
     if index:
         if (new_index := target.with_suffix(".index")).exists():
-            raise VoiceError(
-                "{path} is in the way. Move it, or choose another name.", path=new_index
-            )
+            raise in_the_way(new_index)
         copy_file(index, new_index)
     voice.write(target)
     return target
@@ -128,12 +128,10 @@ class Described(AddedVoices):
     info: VoiceInfo
 
 
-class VoiceTool(Task):
+class VoiceTool(WarmTask):
     """Each tool ends by describing the voice that it leaves."""
 
     kind: ClassVar[str] = "voice-tool"
-    lane: ClassVar[str] = "convert"
-    warm: ClassVar[bool] = True
 
     def apply(self, workspace: Workspace) -> Path:
         raise NotImplementedError
@@ -234,9 +232,7 @@ def _move(voice: Path, target: Path) -> None:
     new_index = target.with_suffix(".index")
     if index and not (new_index.exists() and new_index.samefile(index)):
         if new_index.exists():
-            raise VoiceError(
-                "{path} is in the way. Move it, or choose another name.", path=new_index
-            )
+            raise in_the_way(new_index)
         copies[new_index] = index
         is_shared = any(match_index(other.stem, [index]) for other in others)
         unneeded += [index] if index.parent == voice.parent and not is_shared else []
@@ -266,7 +262,6 @@ def _write_notes(path: Path, notes: str) -> None:
         return
     from safetensors.torch import save
 
-    changed = {"notes": notes} if KIND_KEY in metadata else {"info": json.dumps(notes)}
-    printable = {key: text.encode(errors="replace").decode() for key, text in changed.items()}
+    changed = {"notes": printable(notes)} if KIND_KEY in metadata else {"info": json.dumps(notes)}
     with atomic_write(path) as file:
-        file.write(save(load_checkpoint(path), metadata | printable))
+        file.write(save(load_checkpoint(path), metadata | changed))

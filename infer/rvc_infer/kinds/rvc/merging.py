@@ -13,9 +13,8 @@ _SPEAKER_TABLE = "emb_g.weight"
 
 def merge(first: VoiceFile, second: VoiceFile, ratio: float, names: tuple[str, str]) -> VoiceFile:
     """`ratio` is the first voice's share. Weight norm's two tensors are blended separately."""
-    first, second = (
-        replace(each, weights=unfold_weight_norm(each.weights)) for each in (first, second)
-    )
+    if first.weights.keys() != second.weights.keys():  # One may have its weight norm folded.
+        first, second = (replace(v, weights=unfold_weight_norm(v.weights)) for v in (first, second))
     if difference := _difference(first, second):
         raise VoiceError(
             "{first} and {second} cannot be merged: {difference}. Choose two voices that are "

@@ -18,7 +18,7 @@ from rvc.core.settings.conversion import ConversionSettings, Precision
 from rvc.core.settings.live import LiveSettings
 from rvc.models.catalogue import ENCODERS, WAV2VEC2
 from rvc.voices.info import VoiceInfo
-from rvc.voices.library import EXAMPLE_CLIP, find_index, lacks_index
+from rvc.voices.library import EXAMPLE_CLIP, find_index, lacks_index, private_encoder
 from rvc_infer.encoders.hubert import RVC_DEPTH, ContentEncoder
 from rvc_infer.engine.rendering import BlockRenderer, Render, Segment
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
@@ -111,12 +111,7 @@ def encoder_name(voice: VoiceInfo, override: str | None) -> str:
         )
     # A voice file is a stranger's: it may name a known encoder, but never a path.
     if not override and name not in ENCODERS:
-        raise VoiceError(
-            "{name} was trained with an encoder ({encoder}) that only its author has. Ask "
-            "for that folder, and give it as the encoder.",
-            name=voice.name,
-            encoder=name,
-        )
+        raise private_encoder(voice.name, name)
     return name
 
 

@@ -6,14 +6,15 @@ from typing import Any
 import gradio as gr
 
 from rvc.core.confinement import is_allowed
-from rvc.core.errors import SettingsError
 from rvc.core.events import clock
 from rvc.core.paths import numbered_names, safe_name
 from rvc.core.settings.fields import describe
+from rvc.core.text import printable
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, audio_player, text_line
 from rvc.ui.widgets.job_panel import JobPanel
+from rvc.ui.widgets.many_files import SourcesInput
 from rvc.ui.widgets.markup import paragraph, text
 from rvc.workflows.training.tasks import Sliced, SliceRecordings
 from rvc_i18n import t
@@ -26,39 +27,27 @@ _ROOM_FOR_A_NUMBER = 25
 
 
 class SlicerStep:
-    """`source` takes the folder that an earlier step made; `output_of` feeds a later one."""
+    """`output_of` feeds a later step."""
 
     def __init__(self, studio: Studio) -> None:
         self._studio = studio
         with gr.Row():
             with gr.Column():
-                self.source = gr.Textbox(
-                    value="",
-                    label=t("Recording or folder to slice"),
-                    info=t("Its path on this computer."),
-                    max_lines=1,
-                )
-                self._uploads = gr.File(
-                    label=t("Or drop files here"), file_count="multiple", height=170,
-                    elem_id="slice-files",
-                )  # fmt: skip
+                self._sources = sources = SourcesInput(studio, "slice")
                 button = gr.Button(t("Slice"), variant="primary")
                 with gr.Accordion(t("Advanced"), open=False):
                     self._form = Form(SlicerSettings)
                     level = describe(SlicerSettings, "threshold_db")
                     with gr.Row():
                         # A number box would show 0 where nothing is given.
-                        self._form.controls["threshold_db"] = gr.Textbox(
-                            value="", label=t(level.label), info=t(level.help), max_lines=1
+                        self._form.controls["threshold_db"] = text_line(
+                            t(level.label), t(level.help)
                         )
                         self._form.add("shortest_gap_ms")
                     self._form.add_row("shortest_clip_ms", "longest_clip_ms")
                     self._form.add("kept_silence_ms")
-                    self._target = gr.Textbox(
-                        value="",
-                        label=t("Folder for the clips"),
-                        info=t("By default, a folder under output/sliced."),
-                        max_lines=1,
+                    self._target = text_line(
+                        t("Folder for the clips"), t("By default, a folder under output/sliced.")
                     )
             with gr.Column():
                 empty = t("Choose a recording and press Slice.")
@@ -67,15 +56,13 @@ class SlicerStep:
                     recording = _picker(t("Recording"))
                     drawing = gr.HTML(elem_id="slice-waveform")
                     clip = _picker(t("Clip"))
-                    player = gr.Audio(
-                        show_label=False, interactive=False, buttons=[], elem_id="slice-player"
-                    )
+                    player = audio_player("", "slice-player")
                     leave_out = gr.Button(t("Leave this clip out"), size="sm")
                     with gr.Row():
                         self.to_transcription = gr.Button(t("Transcribe the clips"))
                         self.onward = gr.Button(t("Train on these clips"))
-        studio.shared["slicer-sources"] = [self.source, self._uploads]
-        inputs = {self.source, self._uploads, self._target, *self._form.components}
+        studio.shared["slicer-sources"] = [sources.folder, sources.uploads]
+        inputs = {*sources.components, self._target, *self._form.components}
         self.panel.start_on(button.click, self._task, inputs)
         shown = [recording, drawing, clip, player]
         self.panel.show(self._first_clip, [results, *shown])
@@ -101,11 +88,7 @@ class SlicerStep:
         return job.status()
 
     def _task(self, values: Inputs) -> SliceRecordings:
-        typed, target = values[self.source].strip(), values[self._target].strip()
-        sources = [self._studio.path(typed)] if typed else []
-        sources += map(Path, values[self._uploads] or ())
-        if not sources:
-            raise SettingsError("Choose a folder or add some recordings first.")
+        sources, target = self._sources.paths(values), values[self._target].strip()
         usual = _own_folder(self._studio.workspace.output / "sliced", sources)
         return SliceRecordings.of(
             sources=sources,
@@ -155,8 +138,9 @@ def _picker(label: str) -> gr.Dropdown:
 
 
 def _choices(labels: list[str], chosen: int) -> Any:
-    printable = (label.encode(errors="replace").decode() for label in labels)
-    return gr.update(choices=[(label, n) for n, label in enumerate(printable)], value=chosen)
+    return gr.update(
+        choices=[(printable(label), n) for n, label in enumerate(labels)], value=chosen
+    )
 
 
 def _recordings(status: JobStatus) -> list[SlicedRecording]:

@@ -8,7 +8,7 @@ import gradio as gr
 from rvc.core.errors import RvcError, SettingsError, explain
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, audio_player, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph, text
 from rvc.workflows.dataset.transcribe import Transcribe, Transcribed
@@ -21,9 +21,7 @@ class TranscriptionStep:
         self._jobs, self._path = studio.jobs, studio.path
         with gr.Row():
             with gr.Column():
-                self.folder = gr.Textbox(
-                    label=t("Folder of clips"), max_lines=1, elem_id="transcribe-folder"
-                )
+                self.folder = text_line(t("Folder of clips"), elem_id="transcribe-folder")
                 self._form = Form(Transcribe)
                 self._form.add_row("model", "language", "speaker")
                 button = gr.Button(t("Transcribe"))
@@ -48,9 +46,7 @@ class TranscriptionStep:
                 elem_id="transcripts",
             )
             with gr.Column(scale=2):
-                player = gr.Audio(
-                    show_label=False, interactive=False, buttons=[], elem_id="transcript-player"
-                )
+                player = audio_player("", "transcript-player")
                 words = gr.HTML(elem_id="transcript-words")
                 export = gr.DownloadButton(t("Download the list"))
                 self.onward = gr.Button(t("Train on these clips"))

@@ -2,19 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from rvc.api.live import ROUTE
-from rvc.core.errors import RvcError
 from rvc.core.settings.live import LiveSettings, live_settings
 from rvc.core.task import Task
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.conversion_form import give_way_to_transposition
+from rvc.ui.widgets.conversion_form import follow_saved_settings, give_way_to_transposition
 from rvc.ui.widgets.forms import Form
 from rvc.ui.widgets.markup import text
-from rvc.voices.saved_settings import saved_settings
 from rvc_i18n import t
 
 ORDER = 22
@@ -52,12 +49,10 @@ def build(studio: Studio) -> None:
                 with gr.Row():
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))
-            # The voice whose saved settings the controls began from, with those settings.
-            origin = gr.Textbox("", visible="hidden", container=False)
+            kept = {name: each for name, each in form.controls.items() if name != "bypass"}
+            origin = follow_saved_settings(studio, "live", voice, kept)
     give_way_to_transposition(form)
-    kept = {name: each for name, each in form.controls.items() if name != "bypass"}
-    studio.remember("live", kept | task.controls | {"origin": origin})
-    studio.when_built(lambda: _follow_saved_settings(studio, voice, origin, kept))
+    studio.remember("live", kept | task.controls)
     # The panel says this when the server has refused a voice, and plays on with another.
     panel.submit(None, None, voice, js="() => window.rvcLivePlaying")
     controls = [origin, device, *form.controls.values()]
@@ -71,31 +66,6 @@ def build(studio: Studio) -> None:
     gr.on(
         [studio.page.load, *(each.change for each in controls)], None, controls, js=tell_the_panel
     )
-
-
-def _follow_saved_settings(
-    studio: Studio, voice: gr.Dropdown, origin: gr.Textbox, controls: dict[str, Any]
-) -> None:
-    """The page sends every control, so they have to show what the voice has saved."""
-
-    def load(chosen: str, shown: str) -> Any:
-        try:
-            saved = saved_settings(chosen or "", studio.workspace)
-        except RvcError:  # Playing it says why.
-            saved = {}
-        if saved.keys() & {"semitones", "auto_pitch"}:
-            mode = LiveSettings.of(**saved).auto_pitch
-            saved["auto_pitch"] = "speech" if mode == "auto" else mode
-        if (wanted := json.dumps([chosen, saved])) == shown:
-            return gr.skip()
-        # A control that neither voice has a value for stays as the user left it.
-        changed = controls.keys() & {*saved, *(json.loads(shown)[1] if shown else ())}
-        values = {controls[name]: saved.get(name, controls[name].value) for name in changed}
-        return {origin: wanted, **values}
-
-    outputs = [origin, *controls.values()]
-    for trigger in (voice.change, studio.settings_changed.change, studio.restored):
-        trigger(load, [voice, origin], outputs, show_progress="hidden", trigger_mode="always_last")
 
 
 def _panel() -> str:

@@ -11,7 +11,7 @@ from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.tabs.train.form import TrainingForm
 from rvc.ui.tabs.train.monitor import Monitor
-from rvc.ui.widgets.forms import Inputs
+from rvc.ui.widgets.forms import Inputs, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.workflows.training.tasks import RunStage, Stage, StageResult
@@ -33,7 +33,7 @@ def build(studio: Studio) -> None:
             earlier = gr.Dropdown(
                 label=t("Earlier trainings"), interactive=True, filterable=False, visible=False
             )
-            name = gr.Textbox(value="", label=t("Name of the voice to train"), max_lines=1)
+            name = text_line(t("Name of the voice to train"))
             studio.shared |= {"train-name": name, "train-dataset": form.add_path("dataset")}
             uploads = gr.File(
                 label=t("Or drop files here, to add them to logs/NAME/uploads"),

@@ -7,7 +7,7 @@ import gradio as gr
 from rvc.core.devices import list_devices, list_gpus
 from rvc.core.paths import typed_path
 from rvc.core.settings.fields import describe
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, text_line
 from rvc.voices.kinds import TRAINABLE
 from rvc_i18n import t
 from rvc_train.experiment.choices import suited_kind, usual_settings
@@ -24,9 +24,7 @@ class TrainingForm(Form):
     def add_path(self, name: str) -> gr.Textbox:
         """A typed path, since the experiment must find the file again long after any upload."""
         field = describe(TrainingSettings, name)
-        self.controls[name] = gr.Textbox(
-            value="", label=t(field.label), info=t(field.help), max_lines=1
-        )
+        self.controls[name] = text_line(t(field.label), t(field.help))
         return self.controls[name]
 
     def add_kind(self) -> None:

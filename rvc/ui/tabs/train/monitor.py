@@ -14,6 +14,7 @@ from PIL import Image
 from rvc.core.errors import RvcError, explain
 from rvc.core.task import AddedVoices
 from rvc.ui.studio import Studio, voice_news
+from rvc.ui.widgets.forms import audio_player
 from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.workflows.training.tasks import TakeSave
 from rvc_i18n import t
@@ -46,8 +47,10 @@ class Monitor:
                 elem_id="train-saves",
             )
             with gr.Row():
-                self._preview = _player(t("The voice"), "train-preview")
-                self._original = _player(t("The real recording"), "train-original")
+                self._preview = audio_player(t("The voice"), "train-preview", min_width=260)
+                self._original = audio_player(
+                    t("The real recording"), "train-original", min_width=260
+                )
             self._picture = gr.Image(
                 show_label=False, interactive=False, buttons=[], height=220, format="png",
                 elem_id="train-spectrogram",
@@ -166,10 +169,6 @@ class Monitor:
         done = paragraph(t("{name} is ready in the Convert tab.", name=voice), "success")
         notes = (paragraph(t(said), "notice") for said in status.notices)
         return done + "".join(notes), voice_news(voice)
-
-
-def _player(label: str, elem_id: str) -> gr.Audio:
-    return gr.Audio(label=label, interactive=False, buttons=[], elem_id=elem_id, min_width=260)
 
 
 def _label(save: Save) -> str:

@@ -12,7 +12,7 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.fields import describe
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio, voice_news
-from rvc.ui.widgets.forms import Form, Inputs
+from rvc.ui.widgets.forms import Form, Inputs, audio_player, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.voices.info import VoiceInfo
@@ -42,13 +42,8 @@ class VoiceCard:
                 self._panel = JobPanel(
                     studio, *(each.kind for each in kinds), done=_summary, recall_finished=False
                 )
-                self._preview = gr.Audio(
-                    label=t("Preview"),
-                    autoplay=True,
-                    interactive=False,
-                    buttons=[],
-                    visible=False,
-                    elem_id="voices-preview",
+                self._preview = audio_player(
+                    t("Preview"), "voices-preview", autoplay=True, visible=False
                 )
                 self._zip = gr.DownloadButton(t("Download"), visible=False, elem_id="voices-zip")
                 self._details = gr.HTML(elem_id="voices-details")
@@ -79,7 +74,7 @@ class VoiceCard:
 
     def _add_editing(self) -> None:
         with gr.Tab(t("Name and notes")):
-            self._name = gr.Textbox(label=t("Name"), max_lines=1, elem_id="voices-name")
+            self._name = text_line(t("Name"), elem_id="voices-name")
             self._notes = gr.Textbox(label=t("Notes"), lines=3, elem_id="voices-notes")
             with gr.Row():
                 self._save = gr.Button(t("Save changes"))
@@ -92,17 +87,15 @@ class VoiceCard:
             self._other = self._studio.voice_picker(label=t("Second voice"), elem_id="voices-other")
             self._merging = Form(tools.MergeVoices)
             self._merging.add("ratio")
-            self._merged_name = gr.Textbox(label=t("Name of the blend"), max_lines=1)
+            self._merged_name = text_line(t("Name of the blend"))
             self._merge = gr.Button(t("Merge"))
 
     def _add_extracting(self) -> None:
         with gr.Tab(t("From a checkpoint")):
-            self._checkpoint = gr.Textbox(
-                label=t("Checkpoint"),
-                info=t("The path of a G_….pth file, which training leaves in logs/."),
-                max_lines=1,
+            self._checkpoint = text_line(
+                t("Checkpoint"), t("The path of a G_….pth file, which training leaves in logs/.")
             )
-            self._extracted_name = gr.Textbox(label=t("Name of the extracted voice"), max_lines=1)
+            self._extracted_name = text_line(t("Name of the extracted voice"))
             self._extract = gr.Button(t("Extract"))
 
     def _inspect_task(self, values: Inputs) -> tools.InspectVoice:
