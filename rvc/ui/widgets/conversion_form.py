@@ -40,6 +40,8 @@ class ConversionForm:
             gpus = [gpu.device for gpu in list_gpus()]
             together = [(t("Every GPU"), ",".join(gpus))] * (several_gpus and len(gpus) > 1)
             self.task.add("device", choices=["auto", *together, *list_devices()])
+        with tabs[PITCH]:
+            self._origin = origin_boxes()
         give_way_to_transposition(form, 12 if auto_pitch == "singing" else 0)
 
     def add_saving(self, studio: Studio, voice: gr.Dropdown) -> None:
@@ -75,7 +77,7 @@ class ConversionForm:
         studio.remember(place, self.settings.controls | self.task.controls)
         names = [name for name in SAVEABLE if not (is_song and name in PITCH_SETTINGS)]
         controls = {name: self.settings.controls[name] for name in names}
-        follow_saved_settings(studio, place, voice, controls)
+        follow_saved_settings(studio, place, voice, controls, *self._origin)
 
     @property
     def components(self) -> set[Any]:
@@ -103,15 +105,20 @@ def give_way_to_transposition(form: Form, from_semitones: float = 0) -> None:
     semitones.input(None, [automatic, semitones], automatic, js=switch, trigger_mode="multiple")
 
 
+def origin_boxes() -> list[gr.Textbox]:
+    """Make them inside a tab: anything between the tabs has Gradio draw one twice."""
+    return [gr.Textbox("", visible="hidden", container=False) for _ in range(2)]
+
+
 def follow_saved_settings(
-    studio: Studio, place: str, voice: gr.Dropdown, controls: dict[str, Any]
-) -> gr.Textbox:
+    studio: Studio, place: str, voice: gr.Dropdown, controls: dict[str, Any], *boxes: gr.Textbox
+) -> None:
     """Load a voice's saved settings when it is chosen, but never over what is being typed.
 
-    Return what holds the voice and the settings that the controls began from. It is remembered
+    The first box holds the voice and the settings that the controls began from. It is remembered
     too, so that after a reload they neither undo changes nor pass to another voice.
     """
-    origin, offered = (gr.Textbox("", visible="hidden", container=False) for _ in range(2))
+    origin, offered = boxes
     studio.remember(place, {"origin": origin})
 
     def offer(chosen: str | None) -> str:
@@ -139,4 +146,3 @@ def follow_saved_settings(
             asked.then(None, [offered, origin, *inputs], [origin, *inputs], js=apply)
 
     studio.when_built(connect)
-    return origin

@@ -9,7 +9,11 @@ from rvc.api.live import ROUTE
 from rvc.core.settings.live import LiveSettings, live_settings
 from rvc.core.task import Task
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.conversion_form import follow_saved_settings, give_way_to_transposition
+from rvc.ui.widgets.conversion_form import (
+    follow_saved_settings,
+    give_way_to_transposition,
+    origin_boxes,
+)
 from rvc.ui.widgets.forms import Form
 from rvc.ui.widgets.markup import text
 from rvc_i18n import t
@@ -50,7 +54,8 @@ def build(studio: Studio) -> None:
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))
             kept = {name: each for name, each in form.controls.items() if name != "bypass"}
-            origin = follow_saved_settings(studio, "live", voice, kept)
+            origin, offered = origin_boxes()
+    follow_saved_settings(studio, "live", voice, kept, origin, offered)
     give_way_to_transposition(form)
     studio.remember("live", kept | task.controls)
     # The panel says this when the server has refused a voice, and plays on with another.
