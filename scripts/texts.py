@@ -84,7 +84,7 @@ def _arguments(call: ast.Call, takers: set[str]) -> Iterator[ast.expr]:
         given = [named[key] for key in ("title", "description") if key in named]
     elif name in ("add_argument", "add_parser") and "help" in named:
         given = [named["help"]] * isinstance(named["help"], ast.Constant)
-    elif name in ("add_command", "add_stage", "add_argument_group"):
+    elif name in ("add_command", "add_action", "add_stage", "add_argument_group"):
         given = [each for each in call.args if isinstance(each, ast.Constant)][-1:]
         given = given if name == "add_argument_group" or given == call.args[2:3] else []
     elif name in takers or name in _PASSING_ON:

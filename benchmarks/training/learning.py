@@ -16,7 +16,7 @@ from rvc.core.workspace import Workspace
 from rvc_train.experiment.curves import VALIDATION, read_metrics
 from rvc_train.experiment.folder import Experiment
 from rvc_train.loop.process_group import ProcessGroup
-from rvc_train.loop.run import Run
+from rvc_train.loop.run import TrainingLoop
 from rvc_train.loop.validation import validate
 
 
@@ -39,7 +39,7 @@ def main() -> None:
         epochs=options.epochs, learning_rate=options.learning_rate,
     )  # fmt: skip
     experiment = Experiment(options.experiment, Workspace.locate())
-    start = Run(experiment, ProcessGroup(torch.device("cpu")), report)
+    start = TrainingLoop(experiment, ProcessGroup(torch.device("cpu")), report)
     scores = validate(start.trainer, start.judged, experiment.settings.rate_hz, 0)
     print(f"step {start.progress.step}: {scores.mel_distance:.3f} on {len(start.judged)} clips")
     began = time.process_time()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
-from pydantic import Field
+from pydantic import Field, create_model
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 
@@ -19,6 +19,7 @@ from rvc.core.settings.base import Settings
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc.jobs.store import Job
 from rvc.voices.library import find_voice
+from rvc.voices.saved_settings import SAVEABLE
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.cover.task import MixSettings, cover_task
 from rvc.workflows.separation import Separate, stem_folders
@@ -40,17 +41,19 @@ class _Work(Settings):
     device: str = Field(default="auto", description=DEVICE_HELP)
 
 
-class _InVoice(ConversionSettings, _Work):
+# A setting that names a file may be an upload too.
+_FILES = [name for name in ConversionSettings.model_fields if name not in SAVEABLE]
+_UPLOADS: Any = dict.fromkeys(_FILES, (FileOrPath | None, None))
+_WithUploads: Any = create_model("_WithUploads", __base__=ConversionSettings, **_UPLOADS)
+
+
+class _InVoice(_WithUploads, _Work):
     voice: str = Field(description="A name from /voices.")
-    pitch_file: FileOrPath | None = None  # type: ignore[assignment]
-    index_file: FileOrPath | None = None  # type: ignore[assignment]
 
     def conversion(self, files: RequestFolder, context: ApiContext) -> dict[str, Any]:
         find_voice(self.voice, context.workspace)
         values = given(self, ConversionSettings)
-        return values | {
-            name: files.file(values[name]) for name in values if name.endswith("_file")
-        }
+        return values | {name: files.file(values[name]) for name in values.keys() & _FILES}
 
     def output(self, source: Path, files: RequestFolder, suffix: str = ".wav") -> Path:
         name = safe_name(f"{source.stem} - {self.voice}")

@@ -29,7 +29,7 @@ from rvc.workflows.many_files import (
     without_outcomes,
     work_through,
 )
-from rvc_uvr5.chain import Chain
+from rvc_uvr5.chain import Separators
 from rvc_uvr5.estimate import estimate
 from rvc_uvr5.settings import REMOVED, SeparationSettings
 
@@ -55,7 +55,7 @@ class Separate(Task):
         with gathered(self.sources, folders, workspace, report) as inputs:
             for folder in folders:
                 check_writable(folder / "stem")
-            chain = Chain(self.settings, workspace, self.device, report)
+            chain = Separators(self.settings, workspace, self.device, report)
             paths = [item.path for item in inputs]
             report(Notice(estimate(chain.models, total_seconds(paths), workspace, chain.device)))
             chain.load(chain.models[0], report)
@@ -65,7 +65,7 @@ class Separate(Task):
             return work_through(inputs, "Separating", [work], report)
 
     def _separate(
-        self, chain: Chain, homes: dict[str, Outputs], item: Input, report: Report
+        self, chain: Separators, homes: dict[str, Outputs], item: Input, report: Report
     ) -> FileResult:
         media = probe(item.path)
         mix = cache(lambda: read_recording(item.path, stereo=True, report=report).audio)
@@ -134,7 +134,7 @@ def separate(
     return result.files[0].stems
 
 
-def _stems(chain: Chain, mix: Spool, keeps_level: bool, report: Report) -> list[Spool]:
+def _stems(chain: Separators, mix: Spool, keeps_level: bool, report: Report) -> list[Spool]:
     """Return what each step removed, then the voice. They add up to the mix."""
     stems, voice = [], mix
     for model in chain.models:

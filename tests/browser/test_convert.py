@@ -110,3 +110,13 @@ def test_a_batch_gives_a_result_per_file_and_a_zip(page, app_home, tmp_path):
     assert zipfile.ZipFile(archive.path()).namelist() == ["day 1/good.wav"]
     page.get_by_role("button", name="Convert all").click()
     expect(page.locator(".rvc-job-batch")).to_contain_text("0 converted, 1 skipped, 1 failed")
+
+
+def test_every_tab_keeps_its_name_and_place_when_it_is_opened(page):
+    tabs = page.get_by_role("tablist").first.get_by_role("tab")
+    names = tabs.all_inner_texts()
+    assert len(set(names)) == len(names) >= 9
+    for number in range(len(names)):
+        tabs.nth(number).click()
+        expect(tabs.nth(number)).to_have_attribute("aria-selected", "true")
+        assert tabs.all_inner_texts() == names

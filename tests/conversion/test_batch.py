@@ -37,6 +37,15 @@ def test_subfolders_are_kept_and_a_bad_file_stops_nothing(run, folder, tmp_path)
     assert zipfile.ZipFile(tmp_path / "all.zip").namelist() == list(seconds)
 
 
+def test_the_zip_still_holds_every_line_after_one_is_redone(run, folder, tmp_path):
+    run(archive=tmp_path / "all.zip")
+    before = zipfile.ZipFile(tmp_path / "all.zip").namelist()
+    assert run(sources=[folder / "a.wav"], semitones=2, archive=tmp_path / "all.zip") == [
+        "converted"
+    ]
+    assert sorted(zipfile.ZipFile(tmp_path / "all.zip").namelist()) == sorted(before)
+
+
 def test_what_concerns_the_voice_is_said_once_and_not_for_each_file(folder, tiny_home):
     said = []
     files = rvc.convert_batch(

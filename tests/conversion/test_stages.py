@@ -10,7 +10,7 @@ from rvc.cli import main
 from rvc.core.audio.spool import Spool
 from rvc_infer.engine import chain
 from rvc_infer.stages.order import STAGES
-from rvc_infer.stages.stage import AudioStage, PitchStage
+from rvc_infer.stages.stage import AudioStage, PitchStage, frame_powers
 from tests.support.signals import level_db, median_pitch_hz, tone, write_wav
 
 
@@ -69,3 +69,8 @@ def test_the_gate_works_in_the_library_the_command_and_live(voice, tmp_path, mon
         quarters = np.array_split(gated, 4)
         assert quarters[0].any() and not quarters[-1].any()
     assert voice.convert((said, 16_000), pitch_method="pm").samples[-8000:].any()
+
+
+@pytest.mark.parametrize("rate", [11_025, 22_050, 48_000])
+def test_frames_are_measured_at_any_rate(rate):
+    assert frame_powers(np.full(rate, 0.5), rate) == pytest.approx([0.25] * 100)

@@ -23,7 +23,7 @@ from rvc_uvr5.settings import SeparationSettings
 _METHOD_VERSION = 2
 
 
-class Chain:
+class Separators:
     """Making one downloads what is missing."""
 
     def __init__(

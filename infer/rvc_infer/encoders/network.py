@@ -68,7 +68,7 @@ class Network(nn.Module):
         super().__init__()
         width, channels, taps = shape.hidden_size, shape.conv_dim, shape.num_conv_pos_embeddings
         sizes = zip(pairwise((1, *channels)), shape.conv_kernel, shape.conv_stride, strict=True)
-        convs = [_named(conv=nn.Conv1d(*ends, *rest, bias=False)) for ends, *rest in sizes]
+        convs = [_named(conv=nn.Conv1d(*ends, size, hop, bias=False)) for ends, size, hop in sizes]
         convs[0].layer_norm = nn.GroupNorm(channels[0], channels[0])
         self.feature_extractor = _named(conv_layers=nn.ModuleList(convs))
         norm = nn.LayerNorm(channels[-1], shape.layer_norm_eps)

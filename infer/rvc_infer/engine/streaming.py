@@ -74,7 +74,7 @@ class Stream:
         return 0 if self.settings.bypass else own + state.chain.delay_seconds(self.settings)
 
     def change(self, **changes: Any) -> None:
-        """Change pitch, formant, index rate, the gate or bypass from the next block on."""
+        """Change settings from the next block on. Those that load a model are refused."""
         wanted = self.settings.changed(**changes)
         if fixed := needs_new_stream(self.settings, wanted):
             raise SettingsError(

@@ -106,4 +106,5 @@ def ramped(samples: Samples, gains: list[float]) -> Samples:
 
 
 def frame_powers(samples: Samples, rate: int) -> np.ndarray:
-    return np.asarray(np.square(samples).reshape(len(samples) * 100 // rate, -1).mean(axis=1))
+    frames = np.array_split(np.square(samples), len(samples) * 100 // rate)
+    return np.array([frame.mean() for frame in frames])

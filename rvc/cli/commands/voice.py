@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rvc.cli.console import Console
-from rvc.cli.flags import Commands, absolute, add_command, add_settings, given
+from rvc.cli.flags import Commands, Run, absolute, add_command, add_settings, given
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, write_audio
 from rvc.core.settings.conversion import ConversionSettings
@@ -16,6 +16,7 @@ from rvc.workflows.voices.clone import CloneVoice
 from rvc.workflows.voices.exporting import ExportVoice
 from rvc.workflows.voices.importing import ImportVoice, import_task
 from rvc.workflows.voices.tools import (
+    EditVoice,
     MergeVoices,
     edit_voice,
     extract_voice,
@@ -36,8 +37,7 @@ def register(commands: Commands) -> None:
 
     add_command(actions, "list", "List the voices.", run_list)
 
-    info = add_command(actions, "info", "Show what a voice is.", run_info)
-    info.add_argument("voice", help="a name or a file")
+    add_action(actions, "info", "Show what a voice is.", run_info)
 
     clone = add_command(actions, "clone", "Make an instant voice, without training.", run_clone)
     clone.add_argument("name", help="what to call the voice")
@@ -57,29 +57,24 @@ def register(commands: Commands) -> None:
     )  # fmt: skip
     add_settings(add, ImportVoice, ["name", "every"])
 
-    export = add_command(actions, "export", "Pack a voice as a zip, for sharing.", run_export)
-    export.add_argument("voice", help="a name or a file")
+    export = add_action(actions, "export", "Pack a voice as a zip, for sharing.", run_export)
     export.add_argument("-o", "--output", type=absolute, help="(default: NAME.zip)")
 
-    preview = add_command(actions, "preview", "Say a sentence in a voice.", run_preview)
-    preview.add_argument("voice", help="a name or a file")
+    preview = add_action(actions, "preview", "Say a sentence in a voice.", run_preview)
     preview.add_argument(
         "-o", "--output", type=absolute, help="an audio file (default: in output/previews)"
     )
     add_settings(preview, PreviewVoice, ["device"])
 
-    saved = add_command(actions, "settings", "Show or save a voice's own settings.", run_settings)
-    saved.add_argument("voice", help="a name or a file")
+    saved = add_action(actions, "settings", "Show or save a voice's own settings.", run_settings)
     saved.add_argument("--clear", action="store_true", help="first forget what was saved")
     add_settings(saved, ConversionSettings, SAVEABLE, bare_values={"auto_pitch": "auto"})
 
-    rename = add_command(actions, "rename", "Rename a voice and its index.", run_rename)
-    rename.add_argument("voice", help="a name or a file")
+    rename = add_action(actions, "rename", "Rename a voice and its index.", run_edit)
     rename.add_argument("name", help="the new name")
 
-    notes = add_command(actions, "notes", "Replace the notes kept in a voice.", run_notes)
-    notes.add_argument("voice", help="a name or a file")
-    notes.add_argument("text", help="the new notes")
+    notes = add_action(actions, "notes", "Replace the notes kept in a voice.", run_edit)
+    notes.add_argument("notes", metavar="text", help="the new notes")
 
     extract = add_command(actions, "extract", "Make a voice of a G_*.pth file.", run_extract)
     extract.add_argument("checkpoint", type=absolute, help="a generator checkpoint of training")
@@ -93,6 +88,12 @@ def register(commands: Commands) -> None:
 
     remove = add_command(actions, "remove", "Move a voice to weights/.removed.", run_remove)
     remove.add_argument("voice", help="a name")
+
+
+def add_action(actions: Commands, name: str, summary: str, run: Run) -> argparse.ArgumentParser:
+    parser = add_command(actions, name, summary, run)
+    parser.add_argument("voice", help="a name or a file")
+    return parser
 
 
 def run_list(options: argparse.Namespace, console: Console) -> None:
@@ -161,12 +162,8 @@ def run_settings(options: argparse.Namespace, console: Console) -> None:
     console.result({"settings": saved}, spelled(saved))
 
 
-def run_rename(options: argparse.Namespace, console: Console) -> None:
-    console.wrote(edit_voice(options.voice, name=options.name, workspace=options.workspace))
-
-
-def run_notes(options: argparse.Namespace, console: Console) -> None:
-    console.wrote(edit_voice(options.voice, notes=options.text, workspace=options.workspace))
+def run_edit(options: argparse.Namespace, console: Console) -> None:
+    console.wrote(edit_voice(**given(options, EditVoice), workspace=console.workspace))
 
 
 def run_extract(options: argparse.Namespace, console: Console) -> None:

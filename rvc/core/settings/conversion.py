@@ -97,7 +97,8 @@ class ConversionSettings(Settings):
     )  # fmt: skip
     gate_db: float = Field(
         default=-90, ge=-90, le=0, title="Noise gate",
-        description="In dB. Quieter sound is muted: raise it until the room's noise stops.",
+        description="In dB. Quieter sound is muted: raise it until the room's noise stops. "
+        "-90 is off.",
     )  # fmt: skip
     speaker: Annotated[int, Use(RVC, "fixed")] = Field(
         default=0, ge=0, title="Speaker",

@@ -8,13 +8,7 @@ from rvc.core.settings.conversion import ConversionSettings, Use, use_of
 
 
 class LiveSettings(ConversionSettings):
-    gate_db: float = Field(
-        default=-60,
-        ge=-90,
-        le=0,
-        title="Noise gate",
-        description="In dB. Quieter sound is muted: raise it until the room's noise stops.",
-    )
+    gate_db: Annotated[float, ConversionSettings.model_fields["gate_db"]] = -60
     bypass: bool = Field(
         default=False, title="Bypass", description="Passes your own voice through, unchanged."
     )

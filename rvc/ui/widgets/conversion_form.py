@@ -29,7 +29,9 @@ class ConversionForm:
         self, auto_pitch: str = "auto", audio_format: str = "wav", several_gpus: bool = False
     ) -> None:
         """Call inside `gr.Tabs`. Each setting that is not placed yet goes where it says."""
-        form, tabs = self.settings, {tab: gr.Tab(t(tab)) for tab in (PITCH, LIKENESS, RVC, Use.tab)}
+        named = [use_of(ConversionSettings, name).tab for name in ConversionSettings.model_fields]
+        form, titles = self.settings, dict.fromkeys([PITCH, LIKENESS, RVC, *named])
+        tabs = {title: gr.Tab(t(title)) for title in titles}
         with tabs[Use.tab]:
             self.task.add("format", value=audio_format)
         for name in ConversionSettings.model_fields:

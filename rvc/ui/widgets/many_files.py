@@ -31,11 +31,13 @@ class SourcesInput:
 
     def paths(self, values: Inputs) -> list[Path]:
         typed = [self._path(values[self.folder])] if values[self.folder].strip() else []
+        if typed and values[self.uploads]:  # One of them is left over from the run before.
+            raise SettingsError("Give either a folder or dropped files, not both.")
         if typed and not typed[0].exists():
             raise SettingsError("{path} is not a folder. Check the path.", path=typed[0])
         if not typed and not values[self.uploads]:
             raise SettingsError("Choose a folder or add some recordings first.")
-        return [*typed, *map(Path, values[self.uploads] or ())]
+        return typed or list(map(Path, values[self.uploads]))
 
 
 def results_table(status: JobStatus) -> str:

@@ -44,16 +44,23 @@ class ConvertBatch(FileConversion):
     def run(self, workspace: Workspace, report: Report) -> FileResults:
         with gathered(self.sources, [self.output], workspace, report) as inputs:
             check_writable(self.output / RECORD_NAME)
-            result = self._convert_all(inputs, workspace, report)
+            script, names = self._script(inputs, workspace, report)
+            result = self._convert_all(inputs, script, names, workspace, report)
         if self.archive and result.outputs:
             report(Progress("Packing the zip"))
-            _pack(self.archive, result.outputs, self.output)
+            others = (name for name in script.batch.lines if name not in names.values())
+            files = [*result.outputs, *filter(Path.is_file, map(script.result_of, others))]
+            _pack(self.archive, files, script.folder)
         return result
 
     def _convert_all(
-        self, inputs: list[Input], workspace: Workspace, report: Report
+        self,
+        inputs: list[Input],
+        script: Script,
+        names: dict[Input, str],
+        workspace: Workspace,
+        report: Report,
     ) -> FileResults:
-        script, names = self._script(inputs, workspace, report)
         batch, usual = script.batch, self.changed(settings=script.settings_of(None))
         on_each_gpu = [usual.changed(device=device) for device in self.device.split(",")]
         converters = [task.converter(workspace, report) for task in on_each_gpu]

@@ -120,5 +120,5 @@ class ConvertFile(FileConversion):
         name = script.batch.names_of([source])[source]
         ending = self.format or script.batch.format if self.auto_named else self.output.suffix[1:]
         wanted = script.folder / f"{name}.{ending}"
-        own = Outputs(script.folder).target(wanted, Origin(source=source, voice=voice)).path
-        return (script, name, wanted) if self.auto_named or self.output in (wanted, own) else None
+        is_its_place = self.auto_named or self.output in (wanted, script.result_of(name, ending))
+        return (script, name, wanted) if is_its_place else None

@@ -16,7 +16,7 @@ from rvc.core.confinement import is_allowed
 from rvc.core.errors import AudioError
 from rvc.core.events import Progress, Report, notice
 from rvc.core.files import copy_file, digest
-from rvc.core.outputs import Identity
+from rvc.core.outputs import Identity, Origin, Outputs
 from rvc.core.records import Record
 from rvc.core.settings.conversion import AudioFormat, ConversionSettings
 from rvc_infer.pitch.automatic import Register, find_speakers
@@ -40,7 +40,7 @@ class Line(BaseModel):
     own_settings: dict[str, Any] = {}
 
 
-class Batch(BaseModel):
+class BatchRecord(BaseModel):
     voice: Identity
     format: AudioFormat = "wav"
     settings: dict[str, Any] = {}
@@ -65,7 +65,7 @@ class Batch(BaseModel):
 
 
 class _Batches(Record):
-    batches: list[Batch] = []
+    batches: list[BatchRecord] = []
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Script:
     """A batch, and the folder that holds its results."""
 
     folder: Path
-    batch: Batch
+    batch: BatchRecord
     _record: _Batches
 
     @classmethod
@@ -91,7 +91,7 @@ class Script:
     @classmethod
     def new(cls, folder: Path, voice: Identity) -> Script:
         record = _Batches.read_or_new(folder / RECORD_NAME)
-        record.batches.append(batch := Batch(voice=voice))
+        record.batches.append(batch := BatchRecord(voice=voice))
         return cls(folder, batch, record)
 
     def update(self, sources: Mapping[str, Identity], keep_others: bool) -> None:
@@ -119,6 +119,11 @@ class Script:
     def settings_of(self, name: str | None) -> ConversionSettings:
         own = self.batch.lines[name].own_settings if name else {}
         return ConversionSettings.of(**self.batch.settings | own)
+
+    def result_of(self, name: str, ending: str = "") -> Path:
+        origin = Origin(source=self.batch.lines[name].source, voice=self.batch.voice)
+        wanted = self.folder / f"{name}.{ending or self.batch.format}"
+        return Outputs(self.folder).target(wanted, origin).path
 
     def find_speakers(
         self, files: Mapping[str, Path], converter: Converter, report: Report

@@ -19,7 +19,7 @@ from rvc.core.audio.levels import OUTPUT_PEAK
 from rvc.core.audio.media import MediaInfo, probe
 from rvc.core.audio.mixing import at_rate, difference, rms, weighted_sum
 from rvc.core.audio.spool import Spool
-from rvc.core.events import Notice, Progress, Report, silent
+from rvc.core.events import Notice, Progress, Report, notice, silent
 from rvc.core.files import check_writable
 from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting, targets
 from rvc.core.paths import StrPath
@@ -32,7 +32,7 @@ from rvc.workflows.convert.task import ConversionTask, VoiceLike, voice_fields
 from rvc.workflows.cover.cache import SongCache
 from rvc.workflows.cover.effects import reverberation, shift_key
 from rvc.workflows.cover.playback import playable_copy
-from rvc_uvr5.chain import Chain
+from rvc_uvr5.chain import Separators
 from rvc_uvr5.estimate import estimate
 from rvc_uvr5.settings import REMOVED, SeparationSettings
 
@@ -133,7 +133,7 @@ class MakeCover(ConversionTask):
         self, song: Spool, cache: SongCache, workspace: Workspace, report: Report
     ) -> tuple[dict[str, Spool], str]:
         """Return the stems, and a recipe that identifies the voice among them."""
-        chain = Chain(self.separation, workspace, self.device, report)
+        chain = Separators(self.separation, workspace, self.device, report)
         cached = [cache.get(recipe) for recipe in chain.recipes]
         if needed := [model for model, done in zip(chain.models, cached, strict=True) if not done]:
             report(Notice(estimate(needed, song.seconds, workspace, chain.device)))
@@ -149,9 +149,13 @@ class MakeCover(ConversionTask):
         if converted := cache.get(recipe := f"{separated} {self.recipe(workspace)}"):
             return converted, recipe
         recording = Recording(to_mono(vocals), vocals.seconds, vocals.rate)
-        voice = self.converter(workspace, report).convert(recording, report).audio
+        done = self.converter(workspace, report).convert(recording, report)
+        if done.semitones != self.settings.semitones:
+            report(
+                notice("The pitch moved by {semitones:+.1f} semitones.", semitones=done.semitones)
+            )
         recipe = f"{separated} {self.recipe(workspace)}"  # with any model that came meanwhile
-        return cache.put(recipe, to_stereo(at_rate(voice, vocals.rate, len(vocals)))), recipe
+        return cache.put(recipe, to_stereo(at_rate(done.audio, vocals.rate, len(vocals)))), recipe
 
     def _mixed(
         self, song: Spool, stems: dict[str, Spool], vocal: Spool, keeps_level: bool

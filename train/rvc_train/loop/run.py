@@ -44,7 +44,7 @@ _EXTRACTION_SHARE = 0.5  # at most, so that a large dataset still gets trained
 def train(experiment: Experiment, group: ProcessGroup, report: Report) -> None:
     """Train up to the experiment's epochs or minutes, from its last whole save if it has one."""
     try:
-        Run(experiment, group, report).train()
+        TrainingLoop(experiment, group, report).train()
     finally:
         _release_memory()
 
@@ -52,12 +52,12 @@ def train(experiment: Experiment, group: ProcessGroup, report: Report) -> None:
 def dry_run(experiment: Experiment, group: ProcessGroup, report: Report) -> Estimate:
     """Time a few real steps, and keep nothing of them."""
     try:
-        return Run(experiment, group, report).dry_run()
+        return TrainingLoop(experiment, group, report).dry_run()
     finally:
         _release_memory()
 
 
-class Run:
+class TrainingLoop:
     def __init__(self, experiment: Experiment, group: ProcessGroup, report: Report) -> None:
         self.experiment, self.settings, self.group = experiment, experiment.settings, group
         self._report = report if group.leads else silent
