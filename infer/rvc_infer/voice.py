@@ -48,11 +48,8 @@ class Result:
         self._audio, self._media = conversion.audio, source.media
         self._depth = converter.settings.depth
         self.sample_rate, self.seconds = conversion.audio.rate, conversion.audio.seconds
-        self.semitones, self.notices, self.timings = (
-            conversion.semitones,
-            notices,
-            converter.timings,
-        )
+        self.semitones, self.notices = conversion.semitones, notices
+        self.timings = converter.timings
 
     @property
     def samples(self) -> Samples:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from rvc.core.errors import VoiceError
 
@@ -76,6 +78,13 @@ def check_fits(network: nn.Module, state: Mapping[str, Tensor], file_name: str) 
                 name=file_name,
                 tensor=name,
             )
+
+
+class WithoutInitialisation(TorchFunctionMode):
+    """On the meta device, drawing normal numbers imports torch's compiler, which takes seconds."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return kwargs["tensor"] if func is nn.init.normal_ else func(*args, **kwargs or {})
 
 
 def fill(network: nn.Module, state: Mapping[str, Tensor], file_name: str) -> None:

@@ -86,10 +86,8 @@ class Guard:
             return False
         if scope["path"].startswith("/api/") or not scope["app"].state.opens_any_path:
             return True
-        ports, period = (
-            (scope["client"][1], scope["server"][1]),
-            time.time() // _OWNER_KNOWN_SECONDS,
-        )
+        ports = (scope["client"][1], scope["server"][1])
+        period = time.time() // _OWNER_KNOWN_SECONDS
         return await run_in_threadpool(_is_owners, ports, period)
 
     def _check_source(self, connection: HTTPConnection) -> None:

@@ -122,10 +122,8 @@ class LiveWorker:
         }
 
     def _record(self, on: bool) -> None:
-        recorded, self._session.recording = (
-            self._session.recording,
-            Spool(self._rate) if on else None,
-        )
+        recorded = self._session.recording
+        self._session.recording = Spool(self._rate) if on else None
         if recorded:  # Not here, where it would hold up the microphone.
             self._saver.submit(self._save, recorded)
 

@@ -22,6 +22,7 @@ SAVEABLE = tuple(name for name in ConversionSettings.model_fields if not name.en
 # A song has a key of its own, whatever suits the voice in speech.
 PITCH_SETTINGS = ("semitones", "auto_pitch")
 
+_DAMAGE = ValueError, LookupError, TypeError, OverflowError, RecursionError, SettingsError
 _Settings = TypeVar("_Settings", bound=ConversionSettings)
 
 
@@ -39,14 +40,7 @@ def read_settings(path: Path) -> dict[str, Any]:
         contents = json.loads(read_text(path))
         check_not_newer(path, int(contents["format_version"]), FORMAT_VERSION)
         return _checked(contents["settings"])
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        OverflowError,
-        RecursionError,
-        SettingsError,
-    ) as error:
+    except _DAMAGE as error:
         raise SettingsError(
             "The saved settings in {path} cannot be read ({cause}). Correct or delete that file.",
             path=path,

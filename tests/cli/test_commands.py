@@ -138,3 +138,13 @@ def test_verify_passes_what_works_and_names_what_does_not(call):
     assert (code, checks["precision"][0]) == (1, "ok")
     assert checks["downloads"][0] == "problem" and "rmvpe: HF_HUB_OFFLINE" in checks["downloads"][1]
     assert checks["separation"][0] == "problem" and "not be downloaded" in checks["separation"][1]
+
+
+def test_converting_imports_neither_transformers_nor_torchs_compiler(tiny_home, tmp_path):
+    """Each would add seconds to every start."""
+    source, home = write_wav(tmp_path / "in.wav", speech(seconds=0.3)), tiny_home.root
+    flags = ["-m", "tiny", "-fm", "pm", "-i", source, "-o", tmp_path / "o.wav", "--workspace", home]
+    done = run_rvc("infer", *flags, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "torch" in imported
+    assert not imported & {"transformers", "torch._dynamo"}

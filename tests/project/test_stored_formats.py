@@ -109,8 +109,9 @@ def test_a_batch_knows_its_own_earlier_result(home):
     assert file["status"] in ("converted", "skipped") and "(2)" not in file["outputs"][0]
 
 
-def test_a_light_voice_of_format_1_plays_and_trains_on(tmp_path, tiny_assets):
-    home = unpack(STORED / "version-1.tar.xz", tmp_path, tiny_assets)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_light_voice_of_each_format_plays_and_trains_on(version, tmp_path, tiny_assets):
+    home = unpack(STORED / f"version-{version}.tar.xz", tmp_path, tiny_assets)
     play("light", home)
     training = rvc.Training("light", workspace=home)
     (first,) = training.saves()

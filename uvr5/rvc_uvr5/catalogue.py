@@ -4,8 +4,6 @@ To add a model, add a line to CATALOGUE. Paths and sizes are those of pymss's ca
 MDX-Net settings those of UVR's.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal

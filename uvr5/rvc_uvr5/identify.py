@@ -1,7 +1,5 @@
 """What a model that the user brought is for. Its stems say so, and its name is only a hint."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import zipfile

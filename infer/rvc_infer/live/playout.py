@@ -82,8 +82,6 @@ class Playout:
             return
         self._margin = max(self._margin // 2, self._usual_margin)
         if self._least_queued > self._margin + self._usual_margin // 4:
-            self._queued, self._is_joined = (
-                self._queued[int(self._least_queued) - self._margin :],
-                False,
-            )
+            self._queued = self._queued[int(self._least_queued) - self._margin :]
+            self._is_joined = False
         self._since_review, self._least_queued = 0, np.inf

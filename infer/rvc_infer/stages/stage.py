@@ -3,8 +3,6 @@
 A stage has a second form for a `whole` recording only where RVC's sound depends on the future.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal

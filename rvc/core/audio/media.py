@@ -1,7 +1,5 @@
 """What an audio or video file holds besides its samples. It is judged by content, not by name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field

@@ -108,10 +108,8 @@ class ConvertBatch(FileConversion):
                 sources[item] = item.identity()
         voice = Identity.of(find_voice(self.voice, workspace))
         script = Script.find(self.output, voice, sources.values()) or Script.new(self.output, voice)
-        known, below = (
-            script.batch.names_of(sources.values()),
-            self.output.relative_to(script.folder),
-        )
+        known = script.batch.names_of(sources.values())
+        below = self.output.relative_to(script.folder)
         are_loose = set(self.sources) == {item.path for item in inputs}
         # Some lines of a batch are given alone, or one of its subfolders is.
         are_some = are_loose and len(known) == len(sources) < len(script.batch.lines)

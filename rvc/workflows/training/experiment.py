@@ -1,7 +1,5 @@
 """Training a voice: each stage alone, or all that are still needed in one call."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -26,13 +26,8 @@ class CloneVoice(WarmTask):
         report(Progress("Reading the recording"))
         from rvc_infer.kinds.instant.clone import clone_voice
 
+        options = self.model_dump(exclude={"name", "recordings"})
         path = clone_voice(
-            self.name,
-            self.recordings,
-            encoder=self.encoder,
-            workspace=workspace,
-            device=self.device,
-            overwrite=self.overwrite,
-            report=report,
+            self.name, self.recordings, workspace=workspace, report=report, **options
         )
         return AddedVoices(outputs=[path], voice=path.stem)

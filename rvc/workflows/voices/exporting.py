@@ -1,7 +1,5 @@
 """Packing a voice as the zip that the community shares."""
 
-from __future__ import annotations
-
 import zipfile
 from importlib import import_module
 from pathlib import Path

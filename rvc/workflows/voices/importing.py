@@ -70,10 +70,8 @@ class _Import(Task):
     ) -> Imported:
         voices = voices_among(files)
         chosen = _choose(voices, self.name, given, takes_all, choice_prefix)
-        indexes, installer.settings = (
-            pair_with_indexes(voices, files),
-            pair_with_settings(voices, files),
-        )
+        indexes = pair_with_indexes(voices, files)
+        installer.settings = pair_with_settings(voices, files)
         if self.name or not takes_all:
             (voice,) = chosen
             installer.add_one(

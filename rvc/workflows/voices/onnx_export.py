@@ -104,10 +104,8 @@ class ExportOnnx(Task):
         from rvc_infer.runtime import Runtime
 
         assert self.base_models and info.version
-        runtime, depth = (
-            Runtime(workspace, torch.device("cpu"), compact=False),
-            RVC_DEPTH[info.version],
-        )
+        runtime = Runtime(workspace, torch.device("cpu"), compact=False)
+        depth = RVC_DEPTH[info.version]
         rmvpe = RMVPE.fetch(workspace, report)
         encoder = runtime.encoder(encoder_name(info, None), depth, "exact", report)
         # The names that other players look for.

@@ -91,13 +91,11 @@ def extract_voice(checkpoint: StrPath, output: StrPath, *, workspace: Home = Non
     with suppress(RvcError):
         experiment = Experiment(source.parent.name, Workspace(source.parent.parent.parent))
         if experiment.folder == source.parent and (clips := experiment.clips()):
-            voice, index = (
-                replace(voice, encoder=experiment.settings.encoder),
-                experiment.index_path,
-            )
+            index = experiment.index_path
             speakers = 1 + max(clip.speaker for clip in clips)
             voice = replace(
                 voice,
+                encoder=experiment.settings.encoder,
                 config=replace(voice.config, speakers=speakers),
                 weights=voice.weights | {"emb_g.weight": voice.weights["emb_g.weight"][:speakers]},
                 pitch_range=pitch_range(clips),

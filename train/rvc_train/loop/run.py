@@ -249,10 +249,8 @@ class TrainingLoop:
                 )
             )
             return
-        needed, free = (
-            self.trainer.state_bytes + self.trainer.voice_bytes,
-            self.experiment.free_bytes,
-        )
+        needed = self.trainer.state_bytes + self.trainer.voice_bytes
+        free = self.experiment.free_bytes
         if free < needed:
             raise TrainingError(
                 "One save needs {needed} GB, but only {free} GB are free in {path}. Free some "

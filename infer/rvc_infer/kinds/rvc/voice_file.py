@@ -18,7 +18,14 @@ from rvc.voices.info import PitchRange, fills_unvoiced
 from rvc_infer.kinds.rvc.architecture import read_architecture
 from rvc_infer.kinds.rvc.config import SynthesizerConfig
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
-from rvc_infer.weights import Shapes, State, classic_spelling, fill, fold_weight_norm
+from rvc_infer.weights import (
+    Shapes,
+    State,
+    WithoutInitialisation,
+    classic_spelling,
+    fill,
+    fold_weight_norm,
+)
 
 STANDARD_ENCODER = "contentvec"
 
@@ -85,7 +92,7 @@ class VoiceFile:
 
     def build(self, file_name: str) -> Synthesizer:
         """Make the float32 network, refusing weights that are missing, misshapen or not finite."""
-        with torch.device("meta"):
+        with torch.device("meta"), WithoutInitialisation():
             network = Synthesizer(self.config)
         fill(network, fold_weight_norm(self.weights), file_name)
         return network

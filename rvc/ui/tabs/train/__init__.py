@@ -122,10 +122,8 @@ def build(studio: Studio) -> None:
             return gr.skip()
         status = job.status()
         # The experiment may not have stored these yet.
-        latest, settings = (
-            status.settings["name"],
-            TrainingSettings.of(**status.settings["settings"]),
-        )
+        latest = status.settings["name"]
+        settings = TrainingSettings.of(**status.settings["settings"])
         if latest in list_experiments(workspace):
             with suppress(RvcError):
                 stored = Experiment(latest, workspace).record.settings
