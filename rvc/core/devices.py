@@ -70,7 +70,11 @@ def torch_device(name: str = "auto") -> torch.device:
         return torch.device("cuda", int(card[1] or 0))
     if name == "cpu" or (name == "mps" and torch.backends.mps.is_available()):
         return torch.device(name)
-    raise SettingsError(
+    raise unavailable(name)
+
+
+def unavailable(name: str) -> SettingsError:
+    return SettingsError(
         "The device {name} is not available. Use auto or cpu; rvc doctor shows what was found.",
         name=name,
     )

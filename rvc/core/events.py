@@ -73,6 +73,5 @@ class TimeLeft:
 def clock(seconds: float) -> str:
     """Spell a duration as 0:07, 12:30 or 1:02:03, which needs no translation."""
     minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{hours}:{rest:02}"

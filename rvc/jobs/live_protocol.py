@@ -14,7 +14,7 @@ from rvc.voices.library import list_voices
 MAX_MESSAGE_BYTES = 1 << 20
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length
 # A client may not name files on the server.
-_NOT_OFFERED = ("pitch_file", "index_file", "encoder")
+_NOT_OFFERED = {"encoder", *(name for name in LiveSettings.model_fields if name.endswith("_file"))}
 
 
 class _Request(BaseModel):
@@ -55,9 +55,8 @@ def parse_request(text: str) -> Start | Change | Record:
             cause=cause_of(problem),
         ) from None
     if not isinstance(request, Record):
-        for name in _NOT_OFFERED:
-            if name in request.settings:
-                raise SettingsError("There is no setting called {name}.", name=name)
+        for name in _NOT_OFFERED & request.settings.keys():
+            raise SettingsError("There is no setting called {name}.", name=name)
         LiveSettings.of(**request.settings)
     return request
 

@@ -129,9 +129,8 @@ class LiveWorker:
 
     def _save(self, recorded: Spool) -> None:
         try:
-            path = free_path(
-                self._workspace.output / "live" / time.strftime("%Y-%m-%d %H.%M.%S.wav")
-            )
+            name = time.strftime("%Y-%m-%d %H.%M.%S.wav")
+            path = free_path(self._workspace.output / "live" / name)
             write_audio(path, recorded, comment=CONVERTED_TAG)
             self.send(type="recorded", path=str(path))
         except (RvcError, OSError) as error:

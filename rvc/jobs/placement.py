@@ -5,8 +5,7 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 
-from rvc.core.devices import list_devices, list_gpus
-from rvc.core.errors import SettingsError
+from rvc.core.devices import list_devices, list_gpus, unavailable
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 
@@ -32,11 +31,7 @@ class Placement:
             return cls(frozenset([lane]), hidden, wanted)
         names = ["cuda:0"] if wanted in ("auto", "cuda") else wanted.split(",")
         if not all(name in gpus for name in names):
-            raise SettingsError(
-                "The device {name} is not available. Use auto or cpu; rvc doctor shows what was "
-                "found.",
-                name=wanted,
-            )
+            raise unavailable(wanted)
         chosen = [gpus[name] for name in names]
         renumbered = ",".join(f"cuda:{number}" for number in range(len(chosen)))
         # Staying automatic lets a torch that was built without CUDA fall back to the CPU.

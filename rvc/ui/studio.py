@@ -73,19 +73,11 @@ class Studio:
         self.restored = remember(self.page, self._remembered).then
         for connect in self._when_built:
             connect()
+        pickers, quiet = self._pickers, {"show_progress": "hidden"}
         for trigger in (self.restored, self.tabs.select):
-            trigger(
-                lambda *chosen: self._refreshed(None, *chosen),
-                self._pickers,
-                self._pickers,
-                show_progress="hidden",
-            )
-        self.voices_changed.change(
-            self._refreshed,
-            [self.voices_changed, *self._pickers],
-            self._pickers,
-            show_progress="hidden",
-        )
+            trigger(lambda *chosen: self._refreshed(None, *chosen), pickers, pickers, **quiet)
+        news = self.voices_changed
+        news.change(self._refreshed, [news, *pickers], pickers, **quiet)
 
     def _refreshed(self, news: tuple[str | None, str] | None, *chosen: str) -> list[Any]:
         voices, updates = list_voices(self.workspace), []

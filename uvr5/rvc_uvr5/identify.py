@@ -106,7 +106,7 @@ def identify_vr(weights: Path) -> VrModel | None:
     for name in map(plain, names):
         if within := [each for each in known if plain(each) in name]:
             return known[max(within, key=len)]
-    as_large = [each for each, size in published.items() if size == _size(weights)]
+    as_large = [each for each, size in published.items() if size == weights.stat().st_size]
     return as_large[0] if len(as_large) == 1 else None
 
 
@@ -117,7 +117,7 @@ def uvr_settings(weights: Path, beside: Path, workspace: Workspace) -> dict[str,
             return dict(json.loads(read_text(beside)))
         if listing := UVR_LISTS[weights.suffix.lower()].find(workspace):
             with weights.open("rb") as file:
-                file.seek(max(_size(weights) - _HASHED_TAIL_BYTES, 0))
+                file.seek(max(weights.stat().st_size - _HASHED_TAIL_BYTES, 0))
                 tail = hashlib.md5(file.read(), usedforsecurity=False).hexdigest()
             return dict(json.loads(listing.read_bytes())[tail])
     return None
@@ -125,10 +125,6 @@ def uvr_settings(weights: Path, beside: Path, workspace: Workspace) -> dict[str,
 
 def plain(text: str) -> str:
     return "".join(filter(str.isalnum, text.lower()))
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size
 
 
 @cache

@@ -87,11 +87,8 @@ def run_between(
         nonlocal fed, glitches
         # An interface has its microphone on one channel and silence on the other.
         session.feed(samples.sum(axis=1) / max(np.count_nonzero(samples.any(axis=0)), 1))
-        called_at[source], fed, glitches = (
-            time.monotonic(),
-            fed + count,
-            glitches + bool(flags.input_overflow),
-        )
+        called_at[source], fed = time.monotonic(), fed + count
+        glitches += bool(flags.input_overflow)
 
     def speak(samples: np.ndarray, count: int, *_: Any) -> None:
         samples[:] = playout.read(count)[:, None]

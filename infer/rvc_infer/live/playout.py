@@ -43,11 +43,7 @@ class Playout:
             )
             if not self._is_playing:
                 self._margin = max(self._margin, self._usual_margin)
-                fade = (
-                    np.linspace(0, 1, len(samples), dtype=np.float32)
-                    * len(samples)
-                    / (_FADE_SECONDS * self._rate)
-                )
+                fade = np.arange(len(samples), dtype=np.float32) / (_FADE_SECONDS * self._rate)
                 samples = np.pad(samples * fade.clip(max=1), (self._margin, 0))
                 self._is_playing, self._since_review, self._least_queued = True, 0, np.inf
             self._queued = np.append(self._queued, samples)
@@ -57,10 +53,8 @@ class Playout:
             block, self._queued = self._queued[:count], self._queued[count:]
             if len(block) < count and self._is_playing:
                 self.dropouts += 1
-                self._margin = min(
-                    self._margin + self._usual_margin // 2,
-                    WIDEST_MARGINS * self._usual_margin,
-                )
+                wider = self._margin + self._usual_margin // 2
+                self._margin = min(wider, WIDEST_MARGINS * self._usual_margin)
                 self._is_playing = self._is_joined = False
                 block = block[:0]
             block = self._smoothed(np.pad(block, (0, count - len(block))))

@@ -98,10 +98,8 @@ class Session:
         with self._arrived:
             self._backlog, self._fed = np.append(self._backlog, samples), self._fed + len(samples)
             size = self._block_samples
-            if (
-                len(self._backlog)
-                > max(_BACKLOG_BLOCKS * size, _SHORTEST_BACKLOG_SECONDS * self._rates[0]) + size
-            ):
+            most = max(_BACKLOG_BLOCKS * size, _SHORTEST_BACKLOG_SECONDS * self._rates[0])
+            if len(self._backlog) > most + size:
                 dropped = len(self._backlog) // size - 1
                 self._backlog, self._has_gap = self._backlog[dropped * size :], True
                 self.dropped_blocks += dropped
@@ -171,11 +169,9 @@ class Session:
         )
 
     def _push(self, opened: _Opened, block: Samples) -> Samples:
-        stream, wanted = opened.stream, _settings(opened.choice, self._given)
-        stream.settings = stream.settings.model_copy(
-            update=wanted.model_dump(include=set(ADJUSTABLE))
-        )
-        return stream.push(block)
+        wanted = _settings(opened.choice, self._given)
+        opened.stream.change(**wanted.model_dump(include=set(ADJUSTABLE)))
+        return opened.stream.push(block)
 
     def _switched(self, old: Samples, block: Samples) -> Samples:
         """Let a newly loaded voice hear a few blocks, then fade to it."""
@@ -220,17 +216,11 @@ class Session:
 
         if settings.block_ms:
             steps = max(round(settings.block_ms / 1000 / STEP_SECONDS), 1)
-            fresh().push(
-                np.zeros(round(steps * STEP_SECONDS * self._rates[0]), np.float32)
-            )  # warms up
+            fresh().push(np.zeros(round(steps * STEP_SECONDS * self._rates[0])))  # warms up
         else:
             # A measurement beside a playing voice is too gloomy, so one is reused where it can be.
-            like = (
-                voice.info.kind,
-                voice.info.sample_rate,
-                settings.pitch_method,
-                settings.precision,
-            )
+            info = voice.info
+            like = info.kind, info.sample_rate, settings.pitch_method, settings.precision
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), voice.info.name, self._report)
             steps = self._measured[like]
@@ -242,6 +232,5 @@ def _settings(choice: _Choice, given: Mapping[str, Any]) -> LiveSettings:
 
 
 def _db(samples: Samples) -> float:
-    return round(
-        float(10 * np.log10(np.square(np.nan_to_num(samples).clip(-4, 4)).mean() + 1e-10)), 1
-    )
+    power = np.square(np.nan_to_num(samples).clip(-4, 4)).mean()
+    return round(float(10 * np.log10(power + 1e-10)), 1)

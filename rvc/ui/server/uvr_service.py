@@ -39,17 +39,15 @@ def build_service(jobs: JobRunner, device: str, half: bool) -> gr.Blocks:
             settings = SeparationSettings.of(
                 steps=model_name or "vocals", half=half, aggressiveness=agg
             )
-            job = jobs.submit(
-                Separate.of(
-                    sources=[folder(inp_root)] if (inp_root or "").strip() else paths or [],
-                    vocal_folder=folder(save_root_vocal),
-                    instrumental_folder=folder(save_root_ins),
-                    settings=settings,
-                    format=format0,
-                    device=device,
-                ),
-                Caller(waits=True),
+            task = Separate.of(
+                sources=[folder(inp_root)] if (inp_root or "").strip() else paths or [],
+                vocal_folder=folder(save_root_vocal),
+                instrumental_folder=folder(save_root_ins),
+                settings=settings,
+                format=format0,
+                device=device,
             )
+            job = jobs.submit(task, Caller(waits=True))
         except (RvcError, OSError) as error:
             yield t(explain(error))
             return

@@ -80,9 +80,8 @@ class ConvertFile(FileConversion):
             script.update({name: line.source}, keep_others=True)
             script.redo(name, self.settings)
             task = self.changed(settings=script.settings_of(name))
-            script.find_speakers(
-                {name: self.source}, converter := task.converter(workspace, report), report
-            )
+            converter = task.converter(workspace, report)
+            script.find_speakers({name: self.source}, converter, report)
             script.save()
             home, line = script.folder, script.batch.lines[name]
         else:
@@ -96,11 +95,8 @@ class ConvertFile(FileConversion):
         def result() -> Converted:
             return Converted(outputs=[target.path], timings=converter.timings, **target.facts)
 
-        if (
-            self.skip_done
-            and target.is_done
-            and (result().picture.exists() or not self.draws_picture)
-        ):
+        is_done = target.is_done and (not self.draws_picture or result().picture.exists())
+        if self.skip_done and is_done:
             report(notice("{name} was already made with these settings.", name=target.path.name))
             return result()
         done = task.convert_into(target, converter, recording, line, report)

@@ -74,9 +74,8 @@ class _Import(Task):
         installer.settings = pair_with_settings(voices, files)
         if self.name or not takes_all:
             (voice,) = chosen
-            installer.add_one(
-                voice, indexes[voice], self.name or safe_name(self._usual_name(voice))
-            )
+            name = self.name or safe_name(self._usual_name(voice))
+            installer.add_one(voice, indexes[voice], name)
         else:
             installer.add_all({voice: indexes[voice] for voice in chosen}, given)
         names = [voice.stem for voice in installer.voices]

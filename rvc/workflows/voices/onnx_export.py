@@ -110,9 +110,8 @@ class ExportOnnx(Task):
         encoder = runtime.encoder(encoder_name(info, None), depth, "exact", report)
         # The names that other players look for.
         family = "vec" if info.encoder == STANDARD_ENCODER else info.encoder
-        encoder_file = (
-            self.base_models / f"{family}-{FEATURE_WIDTHS[info.version]}-layer-{depth}.onnx"
-        )
+        name = f"{family}-{FEATURE_WIDTHS[info.version]}-layer-{depth}.onnx"
+        encoder_file = self.base_models / name
         rmvpe_file = self.base_models / "rmvpe.onnx"
         tracker = RmvpeTracker.load(rmvpe, runtime.device, torch.float32)
         exports = {

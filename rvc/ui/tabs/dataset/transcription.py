@@ -81,12 +81,8 @@ class TranscriptionStep:
             return [gr.update(visible=False), gr.skip(), gr.skip(), gr.skip()]
         clips = _clips_in(folder).items()
         rows = [[name, clip.language, clip.text, _note(clip)] for name, clip in clips]
-        return [
-            gr.update(visible=True),
-            rows,
-            rows,
-            self._export.move_resource_to_block_cache(folder / LIST_NAME),
-        ]
+        listing = self._export.move_resource_to_block_cache(folder / LIST_NAME)
+        return [gr.update(visible=True), rows, rows, listing]
 
     def _listen(self, job_id: str, chosen: gr.SelectData) -> Any:
         folder, name = self.output_of(job_id), chosen.row_value[0]

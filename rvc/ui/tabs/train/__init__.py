@@ -65,16 +65,15 @@ def build(studio: Studio) -> None:
     def make_task(stage: Stage, values: Inputs) -> RunStage:
         experiment = Experiment(values[name], workspace)
         settings = form.settings(values, experiment)
-        if experiment.name in list_experiments(workspace) and experiment.name != values[recalled]:
+        exists = experiment.name in list_experiments(workspace)
+        if exists and experiment.name != values[recalled]:
             raise SettingsError(
                 "{name} exists, so its own settings are filled in. Check them and press again.",
                 name=experiment.name,
             )
         if values[uploads] and settings.dataset not in (None, experiment.uploads):
             raise SettingsError("Give either a folder or dropped files, not both.")
-        if not (
-            values[uploads] or settings.dataset or experiment.name in list_experiments(workspace)
-        ):
+        if not (values[uploads] or settings.dataset or exists):
             raise SettingsError("Choose a folder or add some recordings first.")
         return RunStage.of_experiment(
             experiment,
