@@ -27,10 +27,4 @@ def run(options: argparse.Namespace, console: Console) -> None:
             webbrowser.open(url)
 
     console.say(console.t("Starting RVC Studio…"))
-    serve_page(
-        console.workspace,
-        server_settings(options),
-        build_page,
-        announce,
-        console.report,
-    )
+    serve_page(console.workspace, server_settings(options), build_page, announce, console.report)

@@ -19,11 +19,7 @@ from rvc.core.paths import StrPath, checked_name, expand_home
 from rvc.core.task import AddedVoices, WarmTask
 from rvc.core.text import printable
 from rvc.core.workspace import Workspace
-from rvc.models.checkpoints import (
-    load_checkpoint,
-    safetensors_metadata,
-    save_checkpoint,
-)
+from rvc.models.checkpoints import load_checkpoint, safetensors_metadata, save_checkpoint
 from rvc.voices.info import VoiceInfo, fills_unvoiced
 from rvc.voices.kinds import KIND_KEY, kind_of
 from rvc.voices.library import (
