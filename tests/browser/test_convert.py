@@ -120,3 +120,19 @@ def test_every_tab_keeps_its_name_and_place_when_it_is_opened(page):
         tabs.nth(number).click()
         expect(tabs.nth(number)).to_have_attribute("aria-selected", "true")
         assert tabs.all_inner_texts() == names
+
+
+def test_a_press_is_answered_although_the_stream_of_answers_was_just_closing(page):
+    page.get_by_role("button", name="Add a voice").first.click()
+    page.wait_for_timeout(4000)  # until the page has nothing more to ask
+    held = []
+    page.route("**/queue/data*", lambda route: held.append((route, route.fetch())), times=1)
+    page.get_by_role("button", name="Make an instant voice").click()
+    while not held:  # The server has now ended that stream, and the page does not know yet.
+        page.wait_for_timeout(50)
+    with page.expect_response("**/queue/join*"):
+        page.locator("#convert-button").click()
+    page.wait_for_timeout(300)
+    ((route, answers),) = held
+    route.fulfill(response=answers)
+    expect(page.locator(".rvc-job-convert")).to_contain_text("Add a recording first")

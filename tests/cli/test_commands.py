@@ -123,12 +123,13 @@ def test_foreign_names_work_under_an_ascii_locale(call, tiny_home, tmp_path):
     (folder / "assets").symlink_to(tiny_home.assets)
     source = shutil.copy("in.wav", folder / "bài hát (live) [1].wav")
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    same = "infer", "-m", "tiny", "-fm", "pm", "--precision", "exact"
     done = run_rvc(
-        *("infer", "-m", "tiny", "-i", source, "-o", folder / "ra.wav", "-fm", "pm"),
+        *(*same, "-i", source, "-o", folder / "ra.wav"),
         env=os.environ | ascii_only | {"RVC_HOME": str(folder)},
     )
     assert (done.returncode, done.stdout.strip()) == (0, str(folder / "ra.wav")), done.stderr
-    call("infer", "-m", "tiny", "-i", "in.wav", "-o", "plain.wav", "-fm", "pm")
+    call(*same, "-i", "in.wav", "-o", "plain.wav")
     assert snr_db(soundfile.read("plain.wav")[0], soundfile.read(folder / "ra.wav")[0]) > 60
 
 

@@ -7,6 +7,7 @@ import gradio as gr
 from rvc.core.audio.encode import FORMATS
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
+from rvc.ui.widgets import forms
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.many_files import SourcesInput, results_table
@@ -52,9 +53,7 @@ def build(studio: Studio) -> None:
                 stop_label=t("Close"),
             )
             results = gr.HTML(elem_id="uvr5-results")
-            picker = gr.Dropdown(
-                label=t("Listen to"), interactive=True, filterable=False, visible=False
-            )
+            picker = forms.picker(t("Listen to"), visible=False)
             players = StemPlayers("uvr5")
             onward = gr.Button(t("Make a dataset from these vocals"), visible=False)
 

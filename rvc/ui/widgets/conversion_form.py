@@ -66,12 +66,8 @@ class ConversionForm:
             done = t("{name} now starts with these settings.", name=inputs[voice])
             return [paragraph(done, "success"), voice_news()]
 
-        button.click(
-            save,
-            {voice, *self.settings.components},
-            [said, studio.settings_changed],
-            show_progress="hidden",
-        )
+        inputs, outputs = {voice, *self.settings.components}, [said, studio.settings_changed]
+        button.click(save, inputs, outputs, show_progress="hidden")
         voice.change(None, None, said, js="() => ''")
 
     def follow(self, studio: Studio, place: str, voice: gr.Dropdown, is_song: bool = False) -> None:

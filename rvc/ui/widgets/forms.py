@@ -56,6 +56,10 @@ def text_line(label: str, info: str | None = None, **options: Any) -> gr.Textbox
     return gr.Textbox(**{"value": "", "label": label, "info": info, "max_lines": 1, **options})
 
 
+def picker(label: str, **options: Any) -> gr.Dropdown:
+    return gr.Dropdown(label=label, interactive=True, filterable=False, **options)
+
+
 def audio_player(label: str, elem_id: str, **options: Any) -> gr.Audio:
     usual = {"interactive": False, "buttons": [], "show_label": bool(label)}
     return gr.Audio(label=label or None, elem_id=elem_id, **usual | options)

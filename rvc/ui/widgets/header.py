@@ -16,6 +16,17 @@ addEventListener("keydown", (event) => {
   if (event.key === "Tab" && event.target.role === "combobox") event.stopPropagation();
 }, true);
 """
+# Gradio never reads the answer to an event that was sent just as its stream of answers closed,
+# unless a later event opens another. So an empty one follows when the page has gone quiet.
+_REOPEN_STREAM = """
+let timer, isOurs;
+new PerformanceObserver((list) => list.getEntries().forEach(({ name }) => {
+  if (!name.includes("/queue/join")) return;
+  if (isOurs) return (isOurs = false);
+  clearTimeout(timer);
+  timer = setTimeout(() => { isOurs = true; trigger("submit"); }, 2000);
+})).observe({ type: "resource" });
+"""
 
 
 def add_header() -> None:
@@ -31,6 +42,6 @@ def add_header() -> None:
           <span><small>{text(caution)}</small>
             <select id="language" aria-label="{text(t("Language"))}">{options}</select></span>
         </header>""",
-        js_on_load=_SWITCH + _TAB_PAST_LISTS,
+        js_on_load=_SWITCH + _TAB_PAST_LISTS + _REOPEN_STREAM,
         language=language,
-    )
+    ).submit(lambda: None, show_progress="hidden", trigger_mode="multiple")

@@ -2,7 +2,7 @@
 // been typed since the voice was chosen.
 (place, names, usual) => (offered, shown, ...now) => {
   const unchanged = { __type__: "update" };
-  if (JSON.parse(offered).origin === shown) return [unchanged, ...now.map(() => unchanged)];
+  if (!offered || JSON.parse(offered).origin === shown) return [unchanged, ...now.map(() => unchanged)];
   const { origin, values } = JSON.parse(offered);
   const before = shown ? JSON.parse(shown)[1] : {};
   const whenChosen = window.rvcWhenChosen?.[place] ?? now;

@@ -66,14 +66,8 @@ class HubSearch:
             self._form = Form(ImportFromHub)
             self._form.add_row("name", "every")
             self._add = gr.Button(t("Add this voice"), variant="primary", elem_id="hub-add")
-        outputs = [said, self._found, results]
-        gr.on(
-            [search.click, self._words.submit],
-            _search,
-            self._words,
-            outputs,
-            show_progress_on=self._words,
-        )
+        triggers, outputs = [search.click, self._words.submit], [said, self._found, results]
+        gr.on(triggers, _search, self._words, outputs, show_progress_on=self._words)
 
     def connect(self, panel: JobPanel) -> None:
         panel.start_on(self._add.click, self._task, {self._found, *self._form.components})

@@ -12,7 +12,7 @@ from rvc.core.settings.fields import describe
 from rvc.core.text import printable
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
-from rvc.ui.widgets.forms import Form, Inputs, audio_player, text_line
+from rvc.ui.widgets.forms import Form, Inputs, audio_player, picker, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.many_files import SourcesInput
 from rvc.ui.widgets.markup import paragraph, text
@@ -53,9 +53,9 @@ class SlicerStep:
                 empty = t("Choose a recording and press Slice.")
                 self.panel = JobPanel(studio, SliceRecordings.kind, empty=empty, done=_summary)
                 with gr.Column(visible=False) as results:
-                    recording = _picker(t("Recording"))
+                    recording = picker(t("Recording"))
                     drawing = gr.HTML(elem_id="slice-waveform")
-                    clip = _picker(t("Clip"))
+                    clip = picker(t("Clip"))
                     player = audio_player("", "slice-player")
                     leave_out = gr.Button(t("Leave this clip out"), size="sm")
                     with gr.Row():
@@ -131,10 +131,6 @@ def _own_folder(home: Path, sources: list[Path]) -> Path:
         if all(any(map(Path(path).is_relative_to, sources)) for path in sliced):
             break
     return folder
-
-
-def _picker(label: str) -> gr.Dropdown:
-    return gr.Dropdown(label=label, interactive=True, filterable=False)
 
 
 def _choices(labels: list[str], chosen: int) -> Any:

@@ -11,7 +11,7 @@ from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.tabs.train.form import TrainingForm
 from rvc.ui.tabs.train.monitor import Monitor
-from rvc.ui.widgets.forms import Inputs, text_line
+from rvc.ui.widgets.forms import Inputs, picker, text_line
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.workflows.training.tasks import RunStage, Stage, StageResult
@@ -30,9 +30,7 @@ def build(studio: Studio) -> None:
     buttons: dict[Stage, gr.Button] = {}
     with gr.Tab(t("Train"), id="train") as tab, gr.Row():
         with gr.Column():
-            earlier = gr.Dropdown(
-                label=t("Earlier trainings"), interactive=True, filterable=False, visible=False
-            )
+            earlier = picker(t("Earlier trainings"), visible=False)
             name = text_line(t("Name of the voice to train"))
             studio.shared |= {"train-name": name, "train-dataset": form.add_path("dataset")}
             uploads = gr.File(

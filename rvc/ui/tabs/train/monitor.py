@@ -14,7 +14,7 @@ from PIL import Image
 from rvc.core.errors import RvcError, explain
 from rvc.core.task import AddedVoices
 from rvc.ui.studio import Studio, voice_news
-from rvc.ui.widgets.forms import audio_player
+from rvc.ui.widgets.forms import audio_player, picker
 from rvc.ui.widgets.markup import paragraph, table, text
 from rvc.workflows.training.tasks import TakeSave
 from rvc_i18n import t
@@ -36,14 +36,12 @@ class Monitor:
         self._studio, self._name = studio, name
         self._drawn = gr.State({})
         with gr.Column(visible=False) as self._saves_box:
-            self._save = gr.Dropdown(
-                label=t("Saves"),
+            self._save = picker(
+                t("Saves"),
                 info=t(
                     "Distance is how far the voice is from recordings that it has not learnt "
                     "from. Lower is closer, but let your ears decide."
                 ),
-                interactive=True,
-                filterable=False,
                 elem_id="train-saves",
             )
             with gr.Row():
