@@ -101,7 +101,7 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     page.keyboard.press("Tab")
     expect(page.get_by_role("listbox")).to_have_count(0)
     page.get_by_role("button", name="Advanced").first.click()
-    transpose = page.get_by_label("number input for Transpose").first
+    transpose = shown(page.get_by_label("number input for Transpose"))
     transpose.fill("7")
     page.get_by_label("Pitch method", exact=True).first.click()
     page.get_by_role("option", name="pm", exact=True).click()
