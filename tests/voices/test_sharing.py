@@ -89,7 +89,7 @@ def test_an_exported_zip_comes_back_with_the_same_sound(ann, tmp_path, files):
         assert archive.read("ann.index") == files.anns
     again = rvc.load_voice(rvc.import_voice(tmp_path / "ann.zip", name="again"))
     before, after = (
-        voice.convert((tone(150, 0.5), 16_000), noise_scale=0).samples
+        voice.convert((tone(150, 0.5), 16_000), noise_scale=0, precision="exact").samples
         for voice in (rvc.load_voice("ann"), again)
     )
     assert np.abs(before - after).max() < 0.01 * np.abs(before).max()
