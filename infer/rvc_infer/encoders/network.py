@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from rvc_infer.accel.many_rows import for_many_rows
+
 
 class Shape(BaseModel):
     """The keys of a config.json that matter. wav2vec 2.0 base is the same network."""
@@ -26,8 +28,8 @@ class Shape(BaseModel):
     layer_norm_eps: float = 1e-5
 
 
-def _plain(*layers: nn.Module) -> Callable[[Tensor], Tensor]:
-    return layers[0] if len(layers) == 1 else lambda x: torch.cat([each(x) for each in layers], -1)
+def _plain(*layers: nn.Linear) -> Callable[[Tensor], Tensor]:
+    return lambda x: torch.cat([for_many_rows(each, x) for each in layers], -1)
 
 
 class Layer(nn.Module):

@@ -1,0 +1,13 @@
+"""A linear layer through oneDNN. On AMD processors torch's own choice, MKL, takes twice as long."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_HAS_BOTH = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+
+
+def for_many_rows(layer: nn.Linear, x: Tensor) -> Tensor:
+    if _HAS_BOTH and x.is_cpu and not torch.jit.is_tracing():
+        return F.linear(x.to_mkldnn(), layer.weight, layer.bias).to_dense()
+    return F.linear(x, layer.weight, layer.bias)
