@@ -31,11 +31,11 @@ def build_page(jobs: JobRunner) -> gr.Blocks:
         with gr.Tabs() as studio.tabs:
             for module in modules_in_order(tabs):
                 module.build(studio)
-        studio.connect()
         for block in page.blocks.values():
             # An untouched text box would otherwise reach its handler as None.
             if isinstance(block, gr.Textbox) and block.value is None:
                 block.value = ""
+        studio.connect()
     for event in page.fns.values():
         event.api_visibility = "private"
         # At every step of every event, the browser searches the page once for each component that

@@ -43,6 +43,8 @@ def serve_page(
 ) -> None:
     """A service is for other programs: it is confined as the API is, and comes without that."""
     uploads = os.path.realpath(upload_folder(workspace))
+    # Around each event, Gradio would look for a plotting window and tabulate all earlier events.
+    os.environ.update(MPLBACKEND="agg", GRADIO_ANALYTICS_CACHE_FREQUENCY=str(10**9))
 
     def add_pages(app: FastAPI, jobs: JobRunner) -> None:
         app.state.opens_any_path = not (is_service or app.state.has_password)
@@ -110,6 +112,8 @@ class _Pages:
     def _mounted(self, language: str) -> FastAPI:
         app = FastAPI(openapi_url=None)
         self._pages.append(page := self._build(self._jobs))
+        # Its own thousand looks a second at an empty queue take a fifteenth of a core.
+        page._queue.sleep_when_free, page._queue.progress_update_sleep_when_free = 0.02, 0.1
         gr.mount_gradio_app(
             app,
             page,

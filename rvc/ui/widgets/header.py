@@ -27,6 +27,13 @@ new PerformanceObserver((list) => list.getEntries().forEach(({ name }) => {
   timer = setTimeout(() => { isOurs = true; trigger("submit"); }, 2000);
 })).observe({ type: "resource" });
 """
+# Gradio keeps a status for each input of each event, which is never shown, and searches the whole
+# page for all of them at every step of every later event. It joins them on with `concat`.
+_NO_STATUS_FOR_INPUTS = """
+for (const { show_progress_on: shown } of gradio_config.dependencies) {
+  if (shown) Object.defineProperty(shown, "concat", { value: () => [...shown] });
+}
+"""
 
 
 def add_header() -> None:
@@ -42,6 +49,6 @@ def add_header() -> None:
           <span><small>{text(caution)}</small>
             <select id="language" aria-label="{text(t("Language"))}">{options}</select></span>
         </header>""",
-        js_on_load=_SWITCH + _TAB_PAST_LISTS + _REOPEN_STREAM,
+        js_on_load=_SWITCH + _TAB_PAST_LISTS + _REOPEN_STREAM + _NO_STATUS_FOR_INPUTS,
         language=language,
     ).submit(lambda: None, show_progress="hidden", trigger_mode="multiple")
