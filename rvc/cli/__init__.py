@@ -15,6 +15,7 @@ from rvc.cli.help import Parser
 from rvc.core.discovery import modules_in_order
 from rvc.core.environment import load_env
 from rvc.core.errors import RvcError, Stopped, explain
+from rvc.core.processes import collect_garbage_rarely
 from rvc_i18n import mark, speaking
 from rvc_i18n.terminal import terminal_language
 
@@ -61,12 +62,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run_and_exit(arguments: Sequence[str] | None = None) -> None:
-    """The program. Collecting garbage would take seconds while torch loads, and again at exit."""
-    gc.set_threshold(50_000)
+    collect_garbage_rarely()
     # Number the cards as nvidia-smi and the app do. CUDA alone puts the fastest first.
     os.environ.setdefault("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     code = main(arguments)
-    gc.freeze()
+    gc.freeze()  # The last collection would take a second too.
     sys.exit(code)
 
 

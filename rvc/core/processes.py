@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import gc
 import os
 import subprocess
 import sys
@@ -63,6 +64,11 @@ def start_module(
         options["start_new_session"] = True
     command = [sys.executable, "-P", "-m", module, *arguments]
     return subprocess.Popen(command, env=variables, **options)
+
+
+def collect_garbage_rarely() -> None:
+    """For a program of our own. At Python's usual pace it takes a second while torch loads."""
+    gc.set_threshold(50_000)
 
 
 def end_with(parent: ProcessId, grace_seconds: float = 0) -> None:

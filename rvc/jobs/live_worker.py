@@ -18,7 +18,7 @@ from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError, explain
 from rvc.core.events import Event, Notice, Outcome, Progress
 from rvc.core.paths import free_path
-from rvc.core.processes import ProcessId, end_with
+from rvc.core.processes import ProcessId, collect_garbage_rarely, end_with
 from rvc.core.workspace import Workspace
 from rvc.jobs.live_protocol import (
     Change,
@@ -152,6 +152,7 @@ def _worded(text: str | Message) -> str:
 
 
 def main() -> None:
+    collect_garbage_rarely()
     device, pid, started = sys.argv[1:]
     end_with(ProcessId(int(pid), float(started)), _SAVE_WITHIN_SECONDS)
     # Whatever a library prints must not land between the frames.

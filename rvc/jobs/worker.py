@@ -1,6 +1,5 @@
 """The subprocess that runs jobs, one for each line on its standard input."""
 
-import gc
 import json
 import os
 import signal
@@ -13,7 +12,7 @@ from contextlib import contextmanager
 from rvc.core.confinement import as_environment
 from rvc.core.errors import RvcError, Stopped, code_of, explain, is_disk_full
 from rvc.core.events import Event, Notice, Progress
-from rvc.core.processes import ProcessId, end_with
+from rvc.core.processes import ProcessId, collect_garbage_rarely, end_with
 from rvc.core.workspace import Workspace
 from rvc.jobs.process import EXIT_DISK_FULL
 from rvc.jobs.store import Job
@@ -84,7 +83,7 @@ def _log(text: str) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # The default costs a second while torch loads.
+    collect_garbage_rarely()
     if sys.argv[1:]:
         end_with(ProcessId(int(sys.argv[1]), float(sys.argv[2])))
     workspace = Workspace.locate()

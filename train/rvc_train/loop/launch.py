@@ -19,7 +19,7 @@ from typing import Any, BinaryIO
 
 from rvc.core.errors import RvcError, Stopped, explain
 from rvc.core.events import Event, Notice, Progress, Report
-from rvc.core.processes import ProcessId, end_with, start_module
+from rvc.core.processes import ProcessId, collect_garbage_rarely, end_with, start_module
 from rvc.core.workspace import Workspace
 from rvc_i18n import Message
 from rvc_train.errors import TrainingError
@@ -158,6 +158,7 @@ def _be_member(plan: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     _plan = json.loads(os.environ[_PLAN_VARIABLE])
     end_with(ProcessId(**_plan["parent"]))
     # A member that died of the signal would take the others along before they had saved.
