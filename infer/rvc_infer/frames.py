@@ -3,6 +3,9 @@
 CONTENT_RATE_HZ = 16_000
 FRAMES_PER_SECOND = 100
 FRAME_SAMPLES = CONTENT_RATE_HZ // FRAMES_PER_SECOND
+# Live blocks are multiples of a step.
+STEPS_PER_SECOND = 50
+STEP_SECONDS = 1 / STEPS_PER_SECOND
 
 # A content encoder gives one vector for every two frames, each from 25 ms of audio.
 CONTENT_HOP_SAMPLES = 2 * FRAME_SAMPLES

@@ -16,10 +16,9 @@ from rvc.core.devices import DEVICE_HELP
 from rvc.core.errors import SettingsError
 from rvc.core.paths import safe_name
 from rvc.core.settings.base import Settings
-from rvc.core.settings.conversion import AudioFormat, ConversionSettings
+from rvc.core.settings.conversion import FILE_SETTINGS, AudioFormat, ConversionSettings
 from rvc.jobs.store import Job
 from rvc.voices.library import find_voice
-from rvc.voices.saved_settings import SAVEABLE
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.cover.task import MixSettings, cover_task
 from rvc.workflows.separation import Separate, stem_folders
@@ -42,8 +41,7 @@ class _Work(Settings):
 
 
 # A setting that names a file may be an upload too.
-_FILES = [name for name in ConversionSettings.model_fields if name not in SAVEABLE]
-_UPLOADS: Any = dict.fromkeys(_FILES, (FileOrPath | None, None))
+_UPLOADS: Any = dict.fromkeys(FILE_SETTINGS, (FileOrPath | None, None))
 _WithUploads: Any = create_model("_WithUploads", __base__=ConversionSettings, **_UPLOADS)
 
 
@@ -53,7 +51,7 @@ class _InVoice(_WithUploads, _Work):
     def conversion(self, files: RequestFolder, context: ApiContext) -> dict[str, Any]:
         find_voice(self.voice, context.workspace)
         values = given(self, ConversionSettings)
-        return values | {name: files.file(values[name]) for name in values.keys() & _FILES}
+        return values | {name: files.file(values[name]) for name in values.keys() & FILE_SETTINGS}
 
     def output(self, source: Path, files: RequestFolder, suffix: str = ".wav") -> Path:
         name = safe_name(f"{source.stem} - {self.voice}")

@@ -6,6 +6,7 @@ from typing import Annotated, Any, BinaryIO, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from rvc.core.errors import SettingsError, VoiceError
+from rvc.core.settings.conversion import FILE_SETTINGS
 from rvc.core.settings.live import LiveSettings
 from rvc.core.settings.validation import cause_of
 from rvc.core.workspace import Workspace
@@ -13,8 +14,6 @@ from rvc.voices.library import list_voices
 
 MAX_MESSAGE_BYTES = 1 << 20
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length
-# A client may not name files on the server.
-_NOT_OFFERED = {"encoder", *(name for name in LiveSettings.model_fields if name.endswith("_file"))}
 
 
 class _Request(BaseModel):
@@ -55,7 +54,8 @@ def parse_request(text: str) -> Start | Change | Record:
             cause=cause_of(problem),
         ) from None
     if not isinstance(request, Record):
-        for name in _NOT_OFFERED & request.settings.keys():
+        # A client may not name files on the server.
+        for name in request.settings.keys() & {"encoder", *FILE_SETTINGS}:
             raise SettingsError("There is no setting called {name}.", name=name)
         LiveSettings.of(**request.settings)
     return request

@@ -10,15 +10,15 @@ from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
 from rvc.core.paths import StrPath
 from rvc.core.records import check_not_newer
-from rvc.core.settings.conversion import ConversionSettings
+from rvc.core.settings.conversion import FILE_SETTINGS, ConversionSettings, implied_by
 from rvc.core.text import read_text, write_text
 from rvc.core.workspace import Workspace
 from rvc.voices.library import borrowed_from, find_voice
 
 FORMAT_VERSION = 1
 SUFFIX = ".settings.json"
-# The others name files, which belong to one recording or one computer.
-SAVEABLE = tuple(name for name in ConversionSettings.model_fields if not name.endswith("_file"))
+# A file belongs to one recording or one computer.
+SAVEABLE = tuple(name for name in ConversionSettings.model_fields if name not in FILE_SETTINGS)
 # A song has a key of its own, whatever suits the voice in speech.
 PITCH_SETTINGS = ("semitones", "auto_pitch")
 
@@ -67,10 +67,7 @@ def save_settings(voice: StrPath, values: Mapping[str, Any], workspace: Workspac
 
 def with_saved(given: _Settings, saved: Mapping[str, Any], report: Report) -> _Settings:
     """Take what the user has not given now from what they saved, and say so."""
-    # A transposition is a choice about automatic pitch too.
-    chosen = given.model_fields_set | (
-        {"auto_pitch"} if "semitones" in given.model_fields_set else set()
-    )
+    chosen = {*given.model_fields_set, *implied_by(given.model_fields_set)}
     if used := {name: value for name, value in saved.items() if name not in chosen}:
         report(notice("The voice's saved settings apply: {settings}.", settings=spelled(used)))
     return given.changed(**used)

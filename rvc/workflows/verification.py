@@ -28,8 +28,7 @@ from rvc.workflows.separation import separate
 from rvc.workflows.training.experiment import Training
 from rvc.workflows.voices.onnx_export import export_onnx
 from rvc.workflows.voices.tools import extract_voice
-from rvc_infer.engine.streaming import STEP_SECONDS
-from rvc_infer.frames import CONTENT_RATE_HZ
+from rvc_infer.frames import CONTENT_RATE_HZ, STEP_SECONDS
 from rvc_infer.live.calibration import choose_block_steps
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.runtime import Runtime

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import signal
 
 from rvc.core.audio.spool import Samples
+from rvc_infer.frames import STEPS_PER_SECOND
 
 _ZERO_CROSSINGS = 16
 _CUTOFF = 0.94
@@ -17,7 +18,7 @@ class BlockResampler:
     def __init__(self, source_rate: int, rate: int) -> None:
         common = math.gcd(source_rate, rate)
         self._up, self._down = rate // common, source_rate // common
-        self._past = np.zeros(source_rate // 50, np.float32)
+        self._past = np.zeros(source_rate // STEPS_PER_SECOND, np.float32)
         longest = max(self._up, self._down)
         taps = signal.firwin(
             2 * _ZERO_CROSSINGS * longest + 1, _CUTOFF / longest, window=("kaiser", 8)

@@ -13,13 +13,12 @@ from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.joining import crossfade
 from rvc_infer.engine.rendering import Renderer, Window, checked
 from rvc_infer.engine.resampling import BlockResampler
-from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND, STEP_SECONDS
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.streaming import GUESSED_FRAMES, newest_pitch
 from rvc_infer.runtime import Runtime
 from rvc_infer.stages.stage import Run
 
-STEP_SECONDS = 0.02  # blocks are multiples of this
 LONGEST_BLOCK_STEPS = 75
 
 _WINDOW_FRAMES = 420

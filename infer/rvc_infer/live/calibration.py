@@ -9,7 +9,8 @@ from rvc.core.audio.decode import read_mono
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, Report, notice
 from rvc.voices.library import EXAMPLE_CLIP
-from rvc_infer.engine.streaming import LONGEST_BLOCK_STEPS, STEP_SECONDS, Stream
+from rvc_infer.engine.streaming import LONGEST_BLOCK_STEPS, Stream
+from rvc_infer.frames import STEP_SECONDS
 
 # The rest of each block's time is left for the odd slow one, and for other programs.
 LARGEST_LOAD = 0.65

@@ -19,7 +19,8 @@ from rvc.voices.info import VoiceInfo
 from rvc.voices.library import find_index, find_voice
 from rvc.voices.saved_settings import saved_settings, with_saved
 from rvc_infer.engine.joining import crossfade
-from rvc_infer.engine.streaming import STEP_SECONDS, Stream, needs_new_stream
+from rvc_infer.engine.streaming import Stream, needs_new_stream
+from rvc_infer.frames import STEP_SECONDS
 from rvc_infer.live.calibration import choose_block_steps
 from rvc_infer.runtime import Runtime
 from rvc_infer.voice import cached_voice

@@ -14,7 +14,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.voices.info import VoiceInfo
-from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, STEPS_PER_SECOND
 from rvc_infer.pitch.automatic import Register
 from rvc_infer.pitch.track import Track
 from rvc_infer.runtime import Runtime
@@ -69,10 +69,11 @@ class AudioStage:
 
         def blocks() -> Iterator[Samples]:
             for start in range(0, total, size):
-                steps = -(-min(size, total - start) * 50 // self.rate)
+                steps = -(-min(size, total - start) * STEPS_PER_SECOND // self.rate)
                 first = start * CONTENT_RATE_HZ // self.rate
                 heard = (2 * steps + _LOOK_AHEAD_FRAMES) * FRAME_SAMPLES
-                samples = fit_length(audio.read(start, start + size), -(-steps * self.rate // 50))
+                length = -(-steps * self.rate // STEPS_PER_SECOND)
+                samples = fit_length(audio.read(start, start + size), length)
                 block = Block(
                     samples, settings, fit_length(source.read(first, first + heard), heard)
                 )

@@ -1,5 +1,6 @@
 """How a recording is converted. Every door makes its controls, flags and fields from these."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -38,6 +39,11 @@ def use_of(model: type[Settings], name: str) -> Use:
 def output_rate_or_own(rate_hz: int) -> int:
     """To the original library, any rate that is too low means the voice's own."""
     return rate_hz if rate_hz >= MIN_OUTPUT_RATE_HZ else 0
+
+
+def implied_by(given: Collection[str]) -> dict[str, str]:
+    """A transposition, even one of 0, is a choice about automatic pitch too."""
+    return {"auto_pitch": "off"} if "semitones" in given and "auto_pitch" not in given else {}
 
 
 class ConversionSettings(Settings):
@@ -132,9 +138,7 @@ class ConversionSettings(Settings):
 
     @model_validator(mode="after")
     def _let_a_transposition_stand(self) -> Self:
-        """Automatic pitch is on unless a transposition is given, even one of 0."""
-        if self.model_fields_set & {"semitones", "auto_pitch"} == {"semitones"}:
-            vars(self)["auto_pitch"] = "off"
+        vars(self).update(implied_by(self.model_fields_set))
         return self
 
     @property
@@ -157,3 +161,6 @@ class ConversionSettings(Settings):
         if 0 < rate < MIN_OUTPUT_RATE_HZ:
             raise ValueError(message("use 0, or at least {limit}", limit=MIN_OUTPUT_RATE_HZ))
         return rate
+
+
+FILE_SETTINGS = tuple(name for name in ConversionSettings.model_fields if name.endswith("_file"))

@@ -9,7 +9,15 @@ import gradio as gr
 
 from rvc.core.devices import list_devices, list_gpus
 from rvc.core.errors import RvcError, UnknownVoiceError, explain
-from rvc.core.settings.conversion import LIKENESS, PITCH, RVC, ConversionSettings, Use, use_of
+from rvc.core.settings.conversion import (
+    LIKENESS,
+    PITCH,
+    RVC,
+    ConversionSettings,
+    Use,
+    implied_by,
+    use_of,
+)
 from rvc.ui.studio import Studio, voice_news
 from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.markup import paragraph, text
@@ -126,7 +134,7 @@ def follow_saved_settings(
                 saved = saved_settings(chosen or "", studio.workspace)
         except RvcError as error:
             gr.Warning(text(t(error.message)))
-        values = {"auto_pitch": "off", **saved} if "semitones" in saved else dict(saved)
+        values = saved | implied_by(saved)
         if values.get("auto_pitch") == "auto" and "auto_pitch" in controls:
             values["auto_pitch"] = controls["auto_pitch"].value  # Live calls it speech.
         return json.dumps({"origin": json.dumps([chosen, saved]), "values": values})

@@ -48,8 +48,8 @@ class ConvertBatch(FileConversion):
             result = self._convert_all(inputs, script, names, workspace, report)
         if self.archive and result.outputs:
             report(Progress("Packing the zip"))
-            others = (name for name in script.batch.lines if name not in names.values())
-            files = [*result.outputs, *filter(Path.is_file, map(script.result_of, others))]
+            others = script.results_of(sorted(script.batch.lines.keys() - names.values()))
+            files = [*result.outputs, *filter(Path.is_file, others)]
             _pack(self.archive, files, script.folder)
         return result
 
@@ -67,6 +67,7 @@ class ConvertBatch(FileConversion):
         script.find_speakers({names[item]: item.path for item in names}, converters[0], report)
         script.save()
         outputs = Outputs(script.folder, [*(each.path for each in inputs), *self.inputs(workspace)])
+        usual_recipe = usual.recipe(workspace)
 
         def convert(
             task: ConvertBatch, converter: Converter, item: Input, listen: Report
@@ -81,12 +82,13 @@ class ConvertBatch(FileConversion):
                     )
                 )
                 task = task.changed(settings=script.settings_of(name))
-                converter = task.converter(workspace, silent)
+            recipe = task.recipe(workspace) if line.own_settings else usual_recipe
             wanted = script.folder / f"{name}.{self.format or batch.format}"
-            target = outputs.target(wanted, task.origin(line, batch.voice, workspace))
+            target = outputs.target(wanted, task.origin(line, batch.voice, recipe))
             if is_skipped := self.skip_done and target.is_done:
                 target.tell_name(listen)
             else:
+                converter = task.converter(workspace, silent) if line.own_settings else converter
                 recording = read_recording(item.path, report=listen)
                 task.convert_into(target, converter, recording, line, listen)
             return FileResult(

@@ -40,9 +40,9 @@ class FileConversion(ConversionTask):
         description="Leaves alone the files already converted with this voice and these settings.",
     )
 
-    def origin(self, line: Line, voice: Identity, workspace: Workspace) -> Origin:
+    def origin(self, line: Line, voice: Identity, recipe: str) -> Origin:
         shift = line.speaker if self.settings.auto_pitch != "off" else None
-        return Origin(source=line.source, voice=voice, recipe=f"{self.recipe(workspace)} {shift}")
+        return Origin(source=line.source, voice=voice, recipe=f"{recipe} {shift}")
 
     def convert_into(
         self, target: Target, converter: Converter, recording: Recording, line: Line, report: Report
@@ -87,7 +87,8 @@ class ConvertFile(FileConversion):
         else:
             task = self.with_saved(workspace, report)
             converter = task.converter(workspace, report)
-        outputs, origin = Outputs(home, [self.source, *inputs]), task.origin(line, voice, workspace)
+        outputs = Outputs(home, [self.source, *inputs])
+        origin = task.origin(line, voice, task.recipe(workspace))
         target = Target(outputs if found else None, self.output, self.output, origin)
         if self.auto_named:
             target = outputs.target(wanted, origin)
@@ -116,5 +117,8 @@ class ConvertFile(FileConversion):
         name = script.batch.names_of([source])[source]
         ending = self.format or script.batch.format if self.auto_named else self.output.suffix[1:]
         wanted = script.folder / f"{name}.{ending}"
-        is_its_place = self.auto_named or self.output in (wanted, script.result_of(name, ending))
+        is_its_place = self.auto_named or self.output in (
+            wanted,
+            *script.results_of([name], ending),
+        )
         return (script, name, wanted) if is_its_place else None

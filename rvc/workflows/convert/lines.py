@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,7 @@ from rvc.core.events import Progress, Report, notice
 from rvc.core.files import copy_file, digest
 from rvc.core.outputs import Identity, Origin, Outputs
 from rvc.core.records import Record
-from rvc.core.settings.conversion import AudioFormat, ConversionSettings
+from rvc.core.settings.conversion import AudioFormat, ConversionSettings, implied_by
 from rvc_infer.pitch.automatic import Register, find_speakers
 
 if TYPE_CHECKING:
@@ -106,9 +106,7 @@ class Script:
 
     def redo(self, name: str, given: ConversionSettings) -> None:
         """Have one line keep whatever it is given that the others were not."""
-        own = given.model_dump(exclude_unset=True)
-        if "semitones" in own:
-            own["auto_pitch"] = given.auto_pitch
+        own = given.model_dump(exclude_unset=True) | implied_by(given.model_fields_set)
         usual = self.settings_of(None)
         own = {key: value for key, value in own.items() if value != getattr(usual, key)}
         if file := own.get("pitch_file"):  # An upload is gone by the next run.
@@ -120,10 +118,11 @@ class Script:
         own = self.batch.lines[name].own_settings if name else {}
         return ConversionSettings.of(**self.batch.settings | own)
 
-    def result_of(self, name: str, ending: str = "") -> Path:
-        origin = Origin(source=self.batch.lines[name].source, voice=self.batch.voice)
-        wanted = self.folder / f"{name}.{ending or self.batch.format}"
-        return Outputs(self.folder).target(wanted, origin).path
+    def results_of(self, names: Iterable[str], ending: str = "") -> Iterator[Path]:
+        outputs, ending = Outputs(self.folder), ending or self.batch.format
+        for name in names:
+            origin = Origin(source=self.batch.lines[name].source, voice=self.batch.voice)
+            yield outputs.target(self.folder / f"{name}.{ending}", origin).path
 
     def find_speakers(
         self, files: Mapping[str, Path], converter: Converter, report: Report
