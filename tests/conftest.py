@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from rvc.core.audio.program import find_ffmpeg
+from rvc.core.processes import collect_garbage_rarely
 from rvc.core.workspace import Workspace
 from rvc.models.catalogue import WAV2VEC2, WHISPERS
 from rvc.voices.faiss_library import import_faiss
@@ -27,9 +28,12 @@ settings.load_profile("seeded")
 os.environ["RVC_LANGUAGE"] = "en"  # whatever the machine's locale; subprocesses inherit it
 import_faiss()  # before any test imports it plainly
 
-gc.set_threshold(50_000)  # as the command does
+collect_garbage_rarely()
 
 CHECKOUT = Workspace.locate(reference.ROOT)
+# In this order, no process is left working alone at the end.
+SLOWEST_FIRST = "browser train api project compat conversion separation live light instant cli jobs"
+modules_frozen = 0
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +61,6 @@ def tiny_assets(tmp_path_factory, wav2vec2_folder):
     (assets / WAV2VEC2.path).symlink_to(wav2vec2_folder)
     (assets / ".cache/instant").mkdir(parents=True)  # shared: analysing a voice takes seconds
     tiny.write_encoder(assets / "hubert_base")
-    gc.freeze()  # Each full collection would walk through all that is imported by now.
     return assets
 
 
@@ -112,5 +115,14 @@ def pytest_collection_modifyitems(items):
     """Keep each folder's tests in one process, so that their costly fixtures are made once."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
-    # The slowest folders go first, so that no process is left working alone at the end.
-    items.sort(key=lambda item: item.path.parent.name not in ("browser", "project", "train"))
+    place = {folder: number for number, folder in enumerate(SLOWEST_FIRST.split())}
+    items.sort(key=lambda item: place.get(item.path.parent.name, len(place)))
+
+
+def pytest_runtest_setup():
+    """Each full collection of garbage would walk through all the libraries that are loaded."""
+    global modules_frozen
+    if len(sys.modules) > modules_frozen + 100:
+        modules_frozen = len(sys.modules)
+        gc.collect()
+        gc.freeze()

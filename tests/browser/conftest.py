@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from rvc.core.workspace import Workspace
 from tests.support.app import running_app
+from tests.support.signals import tone, write_wav
 
 PATIENCE_MS = 90_000
 BROWSERS = "chromium-headless-shell chromium chromium-browser google-chrome"  # the quickest first
@@ -13,25 +14,15 @@ QUIET = "--disable-background-networking --disable-component-update --disable-sy
 
 
 @pytest.fixture(scope="package")
-def playwright():
+def browser(tmp_path_factory):
+    """The system's Chromium or Chrome, else Playwright's. Its microphone hums at 200 Hz."""
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="package")
-def launch(playwright):
-    """Start the system's Chromium or Chrome, else the one from `playwright install chromium`."""
     names = (os.environ.get("RVC_TEST_BROWSER", ""), *BROWSERS.split())
     path = next(filter(None, map(shutil.which, names)), None)
-    return lambda *flags: playwright.chromium.launch(
-        executable_path=path, args=[*QUIET.split(), "--disable-gpu", *flags]
-    )
-
-
-@pytest.fixture(scope="package")
-def browser(launch):
-    with launch() as started:
+    hum = write_wav(tmp_path_factory.mktemp("microphone") / "hum.wav", tone(200, 3, 48_000), 48_000)
+    flags = [*QUIET.split(), "--disable-gpu", f"--use-file-for-fake-audio-capture={hum}"]
+    flags += ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+    with sync_playwright() as it, it.chromium.launch(executable_path=path, args=flags) as started:
         yield started
 
 

@@ -11,8 +11,14 @@ from rvc.core.workspace import Workspace
 from rvc.jobs.store import load_jobs
 from rvc_i18n import speaking, t
 from tests.browser.conftest import PATIENCE_MS
-from tests.browser.test_convert import choose, download
-from tests.browser.test_training import open_tab, photograph, shown
+from tests.browser.helpers import (
+    choose,
+    download,
+    number,
+    open_tab,
+    photograph,
+    shown,
+)
 from tests.support import tiny
 from tests.support.app import running_app, wait_until
 from tests.support.archives import zipped
@@ -101,15 +107,15 @@ def test_a_voice_is_found_added_tuned_heard_and_exported(visit, locked, tmp_path
     page.keyboard.press("Tab")
     expect(page.get_by_role("listbox")).to_have_count(0)
     page.get_by_role("button", name="Advanced").first.click()
-    transpose = shown(page.get_by_label("number input for Transpose"))
+    transpose = number(page, "Transpose")
     transpose.fill("7")
-    page.get_by_label("Pitch method", exact=True).first.click()
+    shown(page.get_by_label("Pitch method", exact=True)).click()
     page.get_by_role("option", name="pm", exact=True).click()
     page.get_by_role("button", name="Save as this voice's settings").click()
     expect(page.locator("#settings-saved")).to_contain_text("ann now starts with")
     open_tab(page, "Batch")
     page.get_by_role("button", name="Advanced").filter(visible=True).click()
-    expect(shown(page.get_by_label("number input for Transpose"))).to_have_value("7")
+    expect(number(page, "Transpose")).to_have_value("7")
     open_tab(page, "Convert")
     choose(page, "convert-voice", "demo")
     expect(transpose).to_have_value("0")
@@ -147,7 +153,7 @@ def test_the_page_follows_the_browser_switches_and_remembers(visit, locked):
     assert not missing.isascii()
     choose(page, "convert-voice", "demo-male")
     page.get_by_role("button", name=advanced).first.click()
-    page.get_by_label(f"number input for {transpose}").first.fill("-5")
+    number(page, transpose).fill("-5")
     page.locator("#convert-button").click()
     expect(page.locator(".rvc-job-convert")).to_contain_text(missing)
     photograph(page, "japanese")
@@ -157,7 +163,7 @@ def test_the_page_follows_the_browser_switches_and_remembers(visit, locked):
     expect(page.locator("#convert-source")).to_contain_text("Drop Audio Here")
     expect(page.locator("#convert-voice input")).to_have_value("demo-male")
     page.get_by_role("button", name="Advanced").first.click()
-    expect(page.get_by_label("number input for Transpose").first).to_have_value("-5")
+    expect(number(page, "Transpose")).to_have_value("-5")
 
 
 def test_two_recordings_make_one_voice(visit, locked, tmp_path):

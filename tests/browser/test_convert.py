@@ -7,24 +7,16 @@ from playwright.sync_api import expect
 import rvc
 from rvc.voices.library import EXAMPLE_CLIP
 from rvc.voices.saved_settings import save_settings
+from tests.browser.helpers import (
+    choose,
+    download,
+    number,
+    shown,
+    upload,
+)
 from tests.support import tiny
 from tests.support.signals import level_db, median_pitch_hz, speech, write_wav
 from tests.support.systems import not_on_windows
-
-
-def choose(page, picker, name):
-    page.locator(f"#{picker} input").click()
-    page.get_by_role("option", name=name, exact=True).click()
-
-
-def upload(page, control, path):
-    page.locator(f"#{control} input[type=file]").set_input_files(path)
-
-
-def download(page, button):
-    with page.expect_download() as started:
-        button.click()
-    return started.value
 
 
 def test_uploaded_speech_comes_back_in_the_chosen_voice(page, tmp_path):
@@ -67,10 +59,8 @@ def test_choosing_a_voice_leaves_what_is_being_typed(page, app_home):
     save_settings("with settings", {"formant_shift": 2, "semitones": 5}, app_home)
     page.reload()
     page.get_by_role("button", name="Advanced").first.click()
-    formant, semitones = (
-        page.get_by_label(f"number input for {label}").first
-        for label in ("Formant shift", "Transpose")
-    )
+    formant, semitones = number(page, "Formant shift"), number(page, "Transpose")
+    automatic = shown(page.get_by_label("Automatic pitch"))
     page.locator("#convert-voice input").click()
     expect(page.get_by_role("option", name="with settings", exact=True)).to_be_visible()
     held = []
@@ -83,14 +73,14 @@ def test_choosing_a_voice_leaves_what_is_being_typed(page, app_home):
         route.continue_()
     page.unroute("**/queue/join*")
     expect(semitones).to_have_value("5")
-    expect(page.get_by_label("Automatic pitch").first).to_have_value("off")
+    expect(automatic).to_have_value("off")
     expect(formant).to_have_value("-1")
 
     choose(page, "convert-voice", "demo")
-    expect(page.get_by_label("Automatic pitch").first).to_have_value("auto")
+    expect(automatic).to_have_value("auto")
     expect(semitones).to_have_value("0")
     semitones.fill("3")
-    expect(page.get_by_label("Automatic pitch").first).to_have_value("off")
+    expect(automatic).to_have_value("off")
 
 
 @not_on_windows("a file name cannot hold < or >")
@@ -116,9 +106,9 @@ def test_every_tab_keeps_its_name_and_place_when_it_is_opened(page):
     tabs = page.get_by_role("tablist").first.get_by_role("tab")
     names = tabs.all_inner_texts()
     assert len(set(names)) == len(names) >= 9
-    for number in range(len(names)):
-        tabs.nth(number).click()
-        expect(tabs.nth(number)).to_have_attribute("aria-selected", "true")
+    for tab in tabs.all():
+        tab.click()
+        expect(tab).to_have_attribute("aria-selected", "true")
         assert tabs.all_inner_texts() == names
 
 

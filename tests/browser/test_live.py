@@ -10,12 +10,14 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from rvc.voices.saved_settings import save_settings
-from tests.browser.conftest import PATIENCE_MS
-from tests.browser.test_convert import choose, download
-from tests.browser.test_training import photograph
+from tests.browser.helpers import (
+    choose,
+    download,
+    photograph,
+)
 from tests.support import tiny
 from tests.support.app import wait_until
-from tests.support.signals import median_pitch_hz, tone, write_wav
+from tests.support.signals import median_pitch_hz, tone
 
 # Keeps what the page sends to the speakers.
 TAP = """
@@ -53,14 +55,11 @@ def socket(app, **options):
 
 
 def test_the_microphone_is_played_back_through_a_change_of_voice_with_its_pitch(
-    launch, app, app_home, tmp_path
+    context, app, app_home
 ):
-    microphone = write_wav(tmp_path / "microphone.wav", tone(200, 3, 48_000), 48_000)
-    flags = ("--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream")
-    with launch(*flags, f"--use-file-for-fake-audio-capture={microphone}") as browser:
-        page = browser.new_page()
-        page.set_default_timeout(PATIENCE_MS)
+    with context.new_page() as page:
         page.add_init_script(TAP)
+        page.add_init_script("localStorage.clear()")
         page.goto(app[0])
         page.get_by_role("tab", name="Live").click()
         choose(page, "live-voice", "quick")

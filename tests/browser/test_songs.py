@@ -9,7 +9,11 @@ from playwright.sync_api import expect
 
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.program import find_ffmpeg
-from tests.browser.test_convert import choose, download, upload
+from tests.browser.helpers import (
+    choose,
+    download,
+    upload,
+)
 from tests.support import separators, tiny
 from tests.support.app import wait_until
 from tests.support.reference import SHARED
@@ -81,8 +85,8 @@ def test_a_cover_of_any_video_has_something_to_play(page, tmp_path, name, codec,
 
 
 def test_close_ends_a_separation(page, app, tmp_path):
-    for number in range(40):
-        write_wav(tmp_path / f"{number}.wav", tone(200, 30, 8000), 8000)
+    for name in range(40):
+        write_wav(tmp_path / f"{name}.wav", tone(200, 30, 8000), 8000)
     page.get_by_role("tab", name="UVR5").click()
     page.locator("#uvr5-folder input").fill(str(tmp_path))
     others = set(psutil.Process(app[1].pid).children())

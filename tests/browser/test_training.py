@@ -1,34 +1,14 @@
 """The Dataset, Train and Voices tabs, as a user goes through them."""
 
-import os
-
 import numpy as np
 import soundfile
 from playwright.sync_api import expect
 
 from rvc.workflows.training.experiment import Training
+from tests.browser.helpers import choose_by_label, number, open_tab, photograph, shown
 from tests.support import tiny
 from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name, exact=True).click()
-
-
-def shown(locator):
-    return locator.filter(visible=True).first
-
-
-def choose(page, label, option):
-    shown(page.get_by_label(label, exact=True)).click()
-    page.get_by_role("option", name=option).first.click()
-
-
-def photograph(page, name):
-    if folder := os.environ.get("RVC_TEST_SCREENSHOTS"):
-        page.wait_for_timeout(1500)
-        page.screenshot(path=f"{folder}/{name}.png", full_page=True)
 
 
 @not_on_windows("a file name cannot hold < or >")
@@ -43,7 +23,7 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     expect(page.get_by_label("Silence level")).to_have_value("")
     page.get_by_role("button", name="Slice", exact=True).click()
     expect(page.locator("#slice-waveform rect")).to_have_count(4)
-    choose(page, "Clip", "take (1)_002.wav")
+    choose_by_label(page, "Clip", "take (1)_002.wav")
     expect(page.locator("#slice-waveform rect").nth(1)).to_have_attribute("fill-opacity", "0.5")
     expect(page.locator("#slice-player").get_by_label("Play", exact=True)).to_be_visible()
     page.get_by_role("button", name="Leave this clip out").click()
@@ -53,17 +33,17 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
 
     page.get_by_label("Name of the voice to train").fill("my voice")
     photograph(page, "train-empty")
-    choose(page, "Kind of voice", "rvc")
+    choose_by_label(page, "Kind of voice", "rvc")
     expect(page.get_by_label("Epochs", exact=True)).to_have_value("200")
     page.locator("#train-advanced").get_by_text("Advanced").click()
-    shown(page.get_by_label("number input for Save every")).fill("1")
+    number(page, "Save every").fill("1")
     open_tab(page, "Hardware")
-    page.get_by_label("number input for Batch size").fill("2")
+    number(page, "Batch size").fill("2")
     open_tab(page, "Voice")
-    choose(page, "Pitch method", "pm")
+    choose_by_label(page, "Pitch method", "pm")
     open_tab(page, "Starting point")
     page.get_by_label("Train from scratch").check()
-    choose(page, "Network size", "small")
+    choose_by_label(page, "Network size", "small")
     page.locator("#train-button").click()
     status = page.locator(".rvc-job-train").first
     expect(page.locator("#train-check")).to_contain_text("Clips: 3. Files: 3.")
@@ -87,7 +67,7 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     expect(status).to_contain_text(f"from the save of step {stopped.step}")
     assert training.saves()[-1].epoch == int(stopped.epoch) + 1
     assert (app_home.weights / "my voice.index").exists()
-    choose(page, "Saves", "best")
+    choose_by_label(page, "Saves", "best")
     page.get_by_role("button", name="Use this save as the voice").click()
     expect(page.locator("#train-taken")).to_contain_text("my voice is ready")
     photograph(page, "train-done")
@@ -112,7 +92,7 @@ def test_inspecting_renaming_merging_and_removing_voices(page, app_home):
         tiny.write_voice(app_home.weights / f"{name}.pth", seed=seed)
     open_tab(page, "Voices")
     expect(page.locator("#voices-details")).to_contain_text("Sample rate")
-    choose(page, "Voice", "left")
+    choose_by_label(page, "Voice", "left")
     expect(page.locator("#voices-name input")).to_have_value("left")
     page.locator("#voices-name input").fill("port")
     page.locator("#voices-notes textarea").fill("<i>mine</i>")
@@ -123,7 +103,7 @@ def test_inspecting_renaming_merging_and_removing_voices(page, app_home):
     photograph(page, "voices")
 
     open_tab(page, "Merge")
-    choose(page, "Second voice", "right")
+    choose_by_label(page, "Second voice", "right")
     page.get_by_label("Name of the blend").fill("both")
     page.get_by_role("button", name="Merge", exact=True).filter(visible=True).last.click()
     expect(page.locator("#voices-details")).to_contain_text("both.pth")

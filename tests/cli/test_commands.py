@@ -30,13 +30,14 @@ def call(tiny_home, monkeypatch, capsys, tmp_path):
 
 def test_the_originals_flags_give_what_the_library_gives(call, tiny_home):
     flags = "-s 1 -fu -3 -fm harvest -ir 0.5 -fr 2 -rsr 22050 -rmr 0.6 -p 0.2 --seed 7 --json"
+    flags += " --precision exact"
     index = tiny_home.weights / "tiny.index"
     code, out, _ = call(
         "infer", "-m", "tiny.pth", "-i", "in.wav", "-o", "o.flac", "-if", index, *flags.split()
     )
     expected = rvc.load_voice("tiny").convert(
         "in.wav", speaker=1, semitones=-3, pitch_method="harvest", index_rate=0.5, filter_radius=2,
-        output_rate=22_050, envelope_mix=0.6, protect=0.2, seed=7,
+        output_rate=22_050, envelope_mix=0.6, protect=0.2, seed=7, precision="exact",
     )  # fmt: skip
     written, rate = soundfile.read(json.loads(out)["outputs"][0])
     assert (code, rate) == (0, 22_050)
@@ -117,7 +118,9 @@ def test_progress_moves_on_a_terminal_and_is_a_few_lines_in_a_pipe(monkeypatch, 
 
 
 @not_on_windows("its locale is not set through the environment")
-def test_foreign_names_work_under_an_ascii_locale(call, tiny_home, tmp_path):
+def test_the_program_takes_foreign_names_in_an_ascii_locale_and_imports_little(
+    call, tiny_home, tmp_path
+):
     folder = tmp_path / "Голос/giọng"
     shutil.copytree(tiny_home.weights, folder / "weights")
     (folder / "assets").symlink_to(tiny_home.assets)
@@ -126,9 +129,12 @@ def test_foreign_names_work_under_an_ascii_locale(call, tiny_home, tmp_path):
     same = "infer", "-m", "tiny", "-fm", "pm", "--precision", "exact"
     done = run_rvc(
         *(*same, "-i", source, "-o", folder / "ra.wav"),
-        env=os.environ | ascii_only | {"RVC_HOME": str(folder)},
+        env=os.environ | ascii_only | {"RVC_HOME": str(folder), "PYTHONPROFILEIMPORTTIME": "1"},
     )
     assert (done.returncode, done.stdout.strip()) == (0, str(folder / "ra.wav")), done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    # Each of those would add seconds to every start.
+    assert "torch" in imported and not imported & {"transformers", "torch._dynamo"}
     call(*same, "-i", "in.wav", "-o", "plain.wav")
     assert snr_db(soundfile.read("plain.wav")[0], soundfile.read(folder / "ra.wav")[0]) > 60
 
@@ -139,13 +145,3 @@ def test_verify_passes_what_works_and_names_what_does_not(call):
     assert (code, checks["precision"][0]) == (1, "ok")
     assert checks["downloads"][0] == "problem" and "rmvpe: HF_HUB_OFFLINE" in checks["downloads"][1]
     assert checks["separation"][0] == "problem" and "not be downloaded" in checks["separation"][1]
-
-
-def test_converting_imports_neither_transformers_nor_torchs_compiler(tiny_home, tmp_path):
-    """Each would add seconds to every start."""
-    source, home = write_wav(tmp_path / "in.wav", speech(seconds=0.3)), tiny_home.root
-    flags = ["-m", "tiny", "-fm", "pm", "-i", source, "-o", tmp_path / "o.wav", "--workspace", home]
-    done = run_rvc("infer", *flags, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.returncode == 0 and "torch" in imported
-    assert not imported & {"transformers", "torch._dynamo"}

@@ -225,7 +225,7 @@ def test_a_voice_that_expects_filled_pitch_gaps_gets_them(stored, workspace, tin
         del contents["rvc_studio"]["fills_unvoiced"]
         torch.save(contents, path)
     rvc.edit_voice("new", notes="mine")
-    settings = {"pitch_method": "pm", "index_rate": 0}
+    settings = {"pitch_method": "pm", "index_rate": 0, "precision": "exact"}
     found = rvc.load_voice("new").convert(source, **settings).samples
     assert np.array_equal(found, plain.convert(source, fill_unvoiced=True, **settings).samples)
     assert not np.array_equal(found, plain.convert(source, **settings).samples)

@@ -65,7 +65,7 @@ def test_any_length_matches_torch(exported, frames, tiny_home):
 
 def test_it_converts_as_the_pth_does_with_its_index_and_controls(exported, play):
     controls = {"noise_scale": 0, "speaker": 1, "semitones": 3, "index_rate": 1}
-    assert snr_db(play("tiny", **controls), play(exported, **controls)) > 60
+    assert snr_db(play("tiny", precision="exact", **controls), play(exported, **controls)) > 60
     assert np.array_equal(play(exported, seed=1), play(exported, seed=1))
     assert not np.array_equal(play(exported, seed=1), play(exported, seed=2))
     shifted = play(exported, tone(200, 1), formant_shift=-3)

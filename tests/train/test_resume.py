@@ -96,8 +96,10 @@ def test_too_little_disk_is_refused_before_the_first_step(prepared, monkeypatch)
 
 # The command, which sends itself a signal when it has written so many checkpoint files.
 SIGNALLED_COMMAND = """
-import itertools, os, sys, torch
-from rvc.cli import main
+import gc, itertools, os, sys
+gc.disable()
+import torch
+from rvc.cli import run_and_exit
 from tests.train.helpers import fewer_layers
 
 def save(*given, save=torch.save, calls=itertools.count(1)):
@@ -107,7 +109,7 @@ def save(*given, save=torch.save, calls=itertools.count(1)):
 
 torch.save = save
 with fewer_layers():
-    sys.exit(main(["train", "me", "--epochs", "3"]))
+    run_and_exit(["train", "me", "--epochs", "3"])
 """
 
 

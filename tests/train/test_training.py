@@ -194,8 +194,9 @@ def test_batches_fit_small_cards():
 
 # The command, which also leaves behind what each process saw and learnt.
 WATCHED_COMMAND = """
-import json, os, pathlib, sys
-from rvc.cli import main
+import gc, json, os, pathlib
+gc.disable()
+from rvc.cli import run_and_exit
 from rvc_train.kinds.rvc.trainer import RvcTrainer
 
 def step(self, clips, *rest, step=RvcTrainer.step):
@@ -206,7 +207,7 @@ def step(self, clips, *rest, step=RvcTrainer.step):
     return scalars
 
 RvcTrainer.step = step
-sys.exit(main())
+run_and_exit()
 """
 
 
