@@ -73,6 +73,16 @@ def copy_file(source: Path, target: Path) -> None:
         shutil.copyfile(source, partial)
 
 
+def link_or_copy(source: Path, target: Path) -> None:
+    """A link takes no room, and keeps its contents when the source is replaced."""
+    with atomic_path(target) as partial:
+        partial.unlink()
+        try:
+            partial.hardlink_to(source)
+        except OSError:  # FAT and many network drives have no links.
+            shutil.copyfile(source, partial)
+
+
 def check_writable(target: Path) -> None:
     """Fail now, and not after the work, if the result could not be saved."""
     try:

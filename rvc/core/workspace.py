@@ -50,6 +50,14 @@ class Workspace:
         return self.root / "output"
 
     @property
+    def presets(self) -> Path:
+        return self.root / "presets"
+
+    @property
+    def takes(self) -> Path:
+        return self.output / "takes"
+
+    @property
     def jobs(self) -> Path:
         return self.logs / ".jobs"
 

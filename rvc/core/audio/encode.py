@@ -24,7 +24,8 @@ _OPTIONS: dict[AudioFormat, dict[str, str]] = {
     "wav": {"format": "wav", "rf64": "auto"},
     "flac": {"format": "flac"},
     "mp3": {"format": "mp3", "q:a": "1", "id3v2_version": "3"},  # Windows reads no later one
-    "m4a": {"format": "ipod", "acodec": "aac", "audio_bitrate": "256k"},
+    # At its defaults, this encoder raises the peaks of loud music by up to 3 dB.
+    "m4a": {"format": "ipod", "acodec": "aac", "b:a": "256k", "aac_coder": "fast", "aac_pns": "0"},
     "ogg": {"format": "ogg", "acodec": "libvorbis", "q:a": "6"},
     "opus": {"format": "opus", "acodec": "libopus", "audio_bitrate": "160k"},
 }
@@ -112,7 +113,8 @@ def holds_any_level(audio_format: AudioFormat | None, depth: Depth) -> bool:
 def to_integers(samples: Samples, bits: int = 16) -> np.ndarray:
     """Round to the nearest step. 24 bits come in the high bytes of 32."""
     full = 2 ** (bits - 1)
-    steps = np.clip(np.rint(samples.astype(np.float64) * full), -full, full - 1)
+    exact = np.float64 if bits == 32 else np.float32
+    steps = np.rint(samples * exact(full)).clip(-full, full - 1)
     return steps.astype("<i2") if bits == 16 else steps.astype("<i4") << (32 - bits)
 
 

@@ -55,14 +55,14 @@ class Spool:
             self.channels = block.shape[1] if block.ndim == 2 else 1
             self._file.seek(0, 2)
             try:
-                self._file.write(np.ascontiguousarray(block, dtype=np.float32).tobytes())
+                self._file.write(np.ascontiguousarray(block, dtype=np.float32).data)
                 self._file.flush()
             except OSError as error:
                 with suppress(OSError):
                     self._file.close()
                 raise _no_room() if is_disk_full(error) else error from None
             self._length += len(block)
-            self.peak = max(self.peak, float(np.abs(block).max()))
+            self.peak = max(self.peak, float(block.max()), -float(block.min()))
 
     def read(self, start: int = 0, stop: int | None = None) -> Samples:
         """Return the part of [start, stop) that exists."""
