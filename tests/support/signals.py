@@ -3,6 +3,7 @@
 import numpy as np
 import parselmouth
 import soundfile
+from scipy import ndimage
 
 from rvc.core.audio.decode import read_mono
 from rvc.voices.library import EXAMPLE_CLIP
@@ -18,6 +19,23 @@ def tone(hz, seconds, rate=16_000):
     """A buzz with falling harmonics. `hz` is a number, or one value per sample."""
     phase = 2 * np.pi * np.cumsum(np.broadcast_to(hz, round(seconds * rate))) / rate
     return (0.2 * sum(np.sin(k * phase) / k for k in range(1, 6))).astype(np.float32)
+
+
+def melody(random, count, vibrato):
+    """In A minor, up to 40 cents off. Return its pitch, its notes and their MIDI numbers."""
+    scale, at, pieces, notes, meant = [45, 47, 48, 50, 52, 53, 55, 57], 0, [], [], []
+    for _ in range(count):
+        at = random.choice([each for each in range(at - 2, at + 3) if each != at and 0 <= each < 8])
+        pieces.append(np.full(12 * (random.random() < 0.25), np.nan))
+        start, length = sum(map(len, pieces)), random.integers(20, 80)
+        pieces.append(np.full(length, scale[at] + random.uniform(-0.4, 0.4)))
+        notes.append(slice(start + 3, start + length - 3))
+        meant.append(scale[at])
+    steps = np.concatenate(pieces)
+    frames, is_sung = np.arange(len(steps)), ~np.isnan(steps)
+    pitch = ndimage.uniform_filter1d(np.interp(frames, frames[is_sung], steps[is_sung]), 6)
+    pitch += vibrato * np.sin(2 * np.pi * 5.5 * frames / 100)
+    return is_sung * 440 * 2 ** ((pitch - 69) / 12), notes, np.array(meant)
 
 
 def write_wav(path, samples, rate=16_000, subtype="PCM_16"):
