@@ -17,11 +17,25 @@ os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")
 if TYPE_CHECKING:
     from rvc.core.errors import RvcError as RvcError
     from rvc.core.events import Notice as Notice, Progress as Progress
+    from rvc.core.presets import (
+        list_presets as list_presets,
+        load_preset as load_preset,
+        remove_preset as remove_preset,
+        save_preset as save_preset,
+    )
     from rvc.core.settings.conversion import ConversionSettings as ConversionSettings
+    from rvc.core.settings.effects import EffectSettings as EffectSettings
+    from rvc.workflows.audition import audition as audition
     from rvc.workflows.convert.batch import convert_batch as convert_batch
     from rvc.workflows.cover.task import make_cover as make_cover
     from rvc.workflows.dataset.transcribe import transcribe as transcribe
     from rvc.workflows.separation import separate as separate
+    from rvc.workflows.takes import (
+        Take as Take,
+        edit_take as edit_take,
+        list_takes as list_takes,
+        remove_take as remove_take,
+    )
     from rvc.workflows.training.experiment import Training as Training, slice_audio as slice_audio
     from rvc.workflows.voices.exporting import export_voice as export_voice
     from rvc.workflows.voices.hub_voices import HubVoice as HubVoice, search_voices as search_voices
@@ -39,25 +53,35 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "ConversionSettings": "rvc.core.settings.conversion",
+    "EffectSettings": "rvc.core.settings.effects",
     "HubVoice": "rvc.workflows.voices.hub_voices",
     "Notice": "rvc.core.events",
     "Progress": "rvc.core.events",
     "Result": "rvc_infer.voice",
     "RvcError": "rvc.core.errors",
     "Stream": "rvc_infer.engine.streaming",
+    "Take": "rvc.workflows.takes",
     "Training": "rvc.workflows.training.experiment",
     "TrainingSettings": "rvc_train.settings",
     "Voice": "rvc_infer.voice",
+    "audition": "rvc.workflows.audition",
     "clone_voice": "rvc_infer.kinds.instant.clone",
     "convert_batch": "rvc.workflows.convert.batch",
+    "edit_take": "rvc.workflows.takes",
     "edit_voice": "rvc.workflows.voices.tools",
     "export_onnx": "rvc.workflows.voices.onnx_export",
     "export_voice": "rvc.workflows.voices.exporting",
     "extract_voice": "rvc.workflows.voices.tools",
     "import_voice": "rvc.workflows.voices.importing",
+    "list_presets": "rvc.core.presets",
+    "list_takes": "rvc.workflows.takes",
+    "load_preset": "rvc.core.presets",
     "load_voice": "rvc_infer.voice",
     "make_cover": "rvc.workflows.cover.task",
     "merge_voices": "rvc.workflows.voices.tools",
+    "remove_preset": "rvc.core.presets",
+    "remove_take": "rvc.workflows.takes",
+    "save_preset": "rvc.core.presets",
     "search_voices": "rvc.workflows.voices.hub_voices",
     "separate": "rvc.workflows.separation",
     "slice_audio": "rvc.workflows.training.experiment",

@@ -32,7 +32,9 @@ collect_garbage_rarely()
 
 CHECKOUT = Workspace.locate(reference.ROOT)
 # In this order, no process is left working alone at the end.
-SLOWEST_FIRST = "browser train api project compat conversion separation live light instant cli jobs"
+SLOWEST_FIRST = (
+    "browser train api project compat conversion separation songs live light instant cli jobs"
+)
 modules_frozen = 0
 
 

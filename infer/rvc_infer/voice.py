@@ -26,7 +26,8 @@ from rvc.voices.kinds import kind_of
 from rvc.voices.library import find_voice
 from rvc.voices.saved_settings import save_settings, saved_settings, with_saved
 from rvc_infer.engine.chunking import Chunking
-from rvc_infer.engine.offline import Conversion, Converter
+from rvc_infer.engine.offline import Converter
+from rvc_infer.engine.parts import Conversion, Part
 from rvc_infer.engine.rendering import Renderer
 from rvc_infer.runtime import Runtime
 
@@ -34,6 +35,11 @@ if TYPE_CHECKING:
     from rvc_infer.engine.streaming import Stream
 
 _Settings = TypeVar("_Settings", bound=ConversionSettings)
+
+_SHARED_BY_PARTS = {
+    "auto_pitch", "semitones", "pitch_method", "filter_radius", "denoise", "tune", "key", "gate_db",
+    "envelope_mix", "seed", "precision", "bit_depth",
+}  # fmt: skip
 
 _in_use: WeakValueDictionary[object, Voice] = WeakValueDictionary()
 _latest: LRUCache[object, Voice] = LRUCache(2)
@@ -53,7 +59,10 @@ class Result:
 
     @property
     def samples(self) -> Samples:
-        """Mono float32, between -1 and 1 unless the source was a float file that went beyond."""
+        """Float32, between -1 and 1 unless the source was a float file that went beyond.
+
+        They are mono, or (samples, 2) with a harmony, reverb or echo.
+        """
         return self._audio.read()
 
     def save(self, path: StrPath, format: AudioFormat | None = None) -> Path:
@@ -129,7 +138,10 @@ class Voice:
     ) -> Converter:
         """Load what these very settings need, for any number of recordings."""
         info, settings = self.info, self._suited(settings, report)
-        if not info.uses_pitch and (settings.semitones or settings.pitch_file):
+        for name in settings.other_voices:
+            find_voice(name, self.workspace)
+        moves_pitch = settings.semitones or settings.pitch_file or settings.tune or settings.harmony
+        if not info.uses_pitch and moves_pitch:
             report(notice("{name} has no pitch input, so it ignores pitch.", name=info.name))
         elif info.uses_pitch and settings.auto_pitch != "off" and info.pitch_range is None:
             report(
@@ -140,7 +152,15 @@ class Voice:
                     name=info.name,
                 )
             )
-        return Converter(self._renderer, self._runtime, settings, report, chunking)
+        return Converter(self._renderer, self._runtime, settings, report, chunking, self._for_part)
+
+    def _for_part(self, part: Part, report: Report) -> Converter:
+        """Another voice keeps the settings that say how it sounds."""
+        if not part.voice:
+            return self.converter(part.settings, silent)
+        other = cached_voice(part.voice, self.device, self.workspace)
+        shared = part.settings.model_dump(include=_SHARED_BY_PARTS)
+        return other.converter(ConversionSettings.of(**other.saved_settings | shared), report)
 
     def stream(
         self,

@@ -7,7 +7,7 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from rvc import __version__
-from rvc.api import jobs, live, voices, work
+from rvc.api import jobs, live, presets, takes, voices, work
 from rvc.api.context import ApiContext
 from rvc.api.errors import Failure, answer_errors
 from rvc.api.guard import HEALTH_ROUTE, Guard
@@ -51,7 +51,7 @@ def create_app(
     if not has_api:
         return app
     token = Depends(HTTPBearer(auto_error=False))  # for the description: the guard checks it
-    for router in (voices.router, work.router, jobs.router):
+    for router in (voices.router, work.router, jobs.router, presets.router, takes.router):
         app.include_router(router, dependencies=[token])
     app.include_router(live.router)
     return app

@@ -1,4 +1,4 @@
-"""/convert, /separate, /cover and /train. Their fields are those of the settings models."""
+"""/convert, /separate, /cover, /audition and /train. Their fields are those of the settings."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,8 +19,10 @@ from rvc.core.settings.base import Settings
 from rvc.core.settings.conversion import FILE_SETTINGS, AudioFormat, ConversionSettings
 from rvc.jobs.store import Job
 from rvc.voices.library import find_voice
+from rvc.workflows.audition import Audition, audition_task
 from rvc.workflows.convert.file import ConvertFile
-from rvc.workflows.cover.task import MixSettings, cover_task
+from rvc.workflows.cover.mix import MixSettings
+from rvc.workflows.cover.task import cover_task
 from rvc.workflows.separation import Separate, stem_folders
 from rvc.workflows.training.tasks import RunStage
 from rvc_train.experiment.folder import Experiment
@@ -68,6 +70,12 @@ class SeparateForm(SeparationSettings, _Work):
 
 class CoverForm(MixSettings, SeparationSettings, _InVoice):
     pass
+
+
+class AuditionForm(CoverForm):
+    song: bool = Field(default=False, description="separate and mix it, as for a cover")
+    more_voices: Annotated[tuple[str, ...], Audition.model_fields["more_voices"]] = ()
+    vary: Annotated[str, Audition.model_fields["vary"]] = ""
 
 
 class TrainForm(TrainingSettings):
@@ -136,6 +144,16 @@ def cover(form: Annotated[CoverForm, MULTIPART], context: Context) -> Response:
             settings, voice=form.voice, song=song, output=output, stems=files.folder,
             device=form.device,
         )  # fmt: skip
+        return accepted(context.submit(task, files))
+
+
+@router.post("/audition", **STARTS_A_JOB)
+def audition(form: Annotated[AuditionForm, MULTIPART], context: Context) -> Response:
+    """Try voices or settings on ten seconds."""
+    with context.request_folder() as files:
+        settings = form.conversion(files, context) | given(form, SeparationSettings, MixSettings)
+        fields = given(form, Audition) | {"source": files.recording(form.audio)}
+        task = audition_task(form.song, settings, output=files.folder, **fields)
         return accepted(context.submit(task, files))
 
 

@@ -50,6 +50,8 @@ def add_settings(
             to_path = _absolute_or_none if field.optional else absolute
             options["type"] = to_path if field.type is Path else field.type
             options["metavar"] = _PLACEHOLDERS.get(field.type, "N")
+        if field.is_list:
+            options = {"nargs": "+", "action": "extend"} | options
         if bare_values and name in bare_values:
             options |= {"nargs": "?", "const": bare_values[name]}
         if actions and name in actions:

@@ -37,6 +37,6 @@ class _Formatter(argparse.HelpFormatter):
 
     def _get_help_string(self, action: argparse.Action) -> str:
         text, default = action.help and t(action.help), vars(action).get("shown_default")
-        if default not in (None, ""):
+        if default not in (None, "", ()):
             text = t("{help} (default: {default})", help=text, default=default)
         return (text or "").replace("%", "%%")

@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from rvc.core.confinement import allowed
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
-from rvc.core.files import copy_file, digest
+from rvc.core.files import digest, link_or_copy
 from rvc.core.paths import free_path, numbered_names
 from rvc.core.records import Record
 
@@ -110,7 +110,8 @@ class Target:
             raise
         marks = {"digest": digest(self.path), "head": _head(self.path)}
         self.outputs.note(self.path, _Entry(origin=self.origin, facts=self.facts, **marks))
-        if earlier and digest(earlier) == marks["digest"]:
+        # With a second link, it lives on among the app's takes.
+        if earlier and (earlier.stat().st_nlink > 1 or digest(earlier) == marks["digest"]):
             earlier.unlink()
         elif earlier:
             report(notice("The earlier take is kept as {path}.", path=earlier))
@@ -204,11 +205,7 @@ def refuse_overwriting(target: Path, *inputs: Path | None) -> None:
 def keep_earlier(path: Path) -> Path:
     """Put a copy of a file that is about to be replaced where it can be brought back from."""
     kept = allowed(free_path(path.parent / EARLIER_TAKES / path.name))
-    kept.parent.mkdir(exist_ok=True)
-    try:
-        kept.hardlink_to(path)
-    except OSError:  # FAT and many network drives have no links.
-        copy_file(path, kept)
+    link_or_copy(path, kept)
     return kept
 
 

@@ -22,7 +22,7 @@ class Studio:
         self.tabs: gr.Tabs
         # A handler that adds, renames or removes a voice outputs `voice_news(...)` to this.
         self.voices_changed = gr.State(None)
-        # One that saves or forgets a voice's settings does the same to this.
+        # One that saves or forgets a voice's settings, or a preset, does the same to this.
         self.settings_changed = gr.State(None)
         # Components that one tab offers to the others by name, to be used in `when_built`.
         self.shared: dict[str, Any] = {}
@@ -31,6 +31,7 @@ class Studio:
         self._remembered: dict[str, Any] = {}
         self._pickers: list[gr.Dropdown] = []
         self._rules: list[tuple[bool, Callable[[Path], bool]]] = []
+        self._lists: dict[gr.Dropdown, Callable[[], list[Any]]] = {}
         self._when_built: list[Callable[[], object]] = []
 
     def path(self, typed: str) -> Path:
@@ -65,6 +66,10 @@ class Studio:
             if not isinstance(control, gr.File):
                 self._remembered[f"{place}.{name}"] = control
 
+    def keep_current(self, control: gr.Dropdown, choices: Callable[[], list[Any]]) -> None:
+        """Have a list of voices or presets follow what there is. Its value stays."""
+        self._lists[control] = choices
+
     def when_built(self, connect: Callable[[], object]) -> None:
         """Put off wiring that needs a later tab's components."""
         self._when_built.append(connect)
@@ -78,6 +83,11 @@ class Studio:
             trigger(lambda *chosen: self._refreshed(None, *chosen), pickers, pickers, **quiet)
         news = self.voices_changed
         news.change(self._refreshed, [news, *pickers], pickers, **quiet)
+        for trigger in (self.restored, news.change, self.settings_changed.change):
+            trigger(self._current_lists, None, list(self._lists), **quiet)
+
+    def _current_lists(self) -> list[Any]:
+        return [gr.update(choices=choices()) for choices in self._lists.values()]
 
     def _refreshed(self, news: tuple[str | None, str] | None, *chosen: str) -> list[Any]:
         voices, updates = list_voices(self.workspace), []

@@ -1,6 +1,5 @@
 """The conversion settings that a user has saved for a voice: NAME.settings.json, beside it."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,20 +8,18 @@ from rvc.core.confinement import allowed_beside
 from rvc.core.errors import SettingsError
 from rvc.core.events import Report, notice
 from rvc.core.paths import StrPath
-from rvc.core.records import check_not_newer
-from rvc.core.settings.conversion import FILE_SETTINGS, ConversionSettings, implied_by
-from rvc.core.text import read_text, write_text
+from rvc.core.settings.conversion import ARRANGING, FILE_SETTINGS, ConversionSettings, implied_by
+from rvc.core.settings.files import read_settings_file, write_settings_file
 from rvc.core.workspace import Workspace
 from rvc.voices.library import borrowed_from, find_voice
 
-FORMAT_VERSION = 1
 SUFFIX = ".settings.json"
-# A file belongs to one recording or one computer.
-SAVEABLE = tuple(name for name in ConversionSettings.model_fields if name not in FILE_SETTINGS)
+# These others belong to one recording or one computer.
+_UNSAVED = (*FILE_SETTINGS, *ARRANGING, "key", "loudness")
+SAVEABLE = tuple(name for name in ConversionSettings.model_fields if name not in _UNSAVED)
 # A song has a key of its own, whatever suits the voice in speech.
 PITCH_SETTINGS = ("semitones", "auto_pitch")
 
-_DAMAGE = ValueError, LookupError, TypeError, OverflowError, RecursionError, SettingsError
 _Settings = TypeVar("_Settings", bound=ConversionSettings)
 
 
@@ -34,25 +31,13 @@ def settings_path(voice: Path, workspace: Workspace) -> Path:
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        return {}
-    try:
-        contents = json.loads(read_text(path))
-        check_not_newer(path, int(contents["format_version"]), FORMAT_VERSION)
-        return _checked(contents["settings"])
-    except _DAMAGE as error:
-        raise SettingsError(
-            "The saved settings in {path} cannot be read ({cause}). Correct or delete that file.",
-            path=path,
-            cause=getattr(error, "message", str(error)),
-        ) from None
+    return read_settings_file(path, _checked) if path.is_file() else {}
 
 
 def write_settings(path: Path, values: Mapping[str, Any]) -> None:
     """No values leave no file."""
     if checked := _checked(values):
-        contents = {"format_version": FORMAT_VERSION, "settings": checked}
-        write_text(path, json.dumps(contents, indent=2) + "\n")
+        write_settings_file(path, checked)
     else:
         path.unlink(missing_ok=True)
 

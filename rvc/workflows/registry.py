@@ -4,6 +4,7 @@ from functools import cache
 from typing import get_type_hints
 
 from rvc.core.task import Task, TaskResult
+from rvc.workflows.audition import Audition, AuditionSong
 from rvc.workflows.convert.batch import ConvertBatch
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.convert.preview import PreviewVoice
@@ -22,6 +23,8 @@ TASKS: dict[str, type[Task]] = {
     "convert-batch": ConvertBatch,
     "preview-voice": PreviewVoice,
     "make-cover": MakeCover,
+    "audition": Audition,
+    "audition-song": AuditionSong,
     "separate": Separate,
     "slice-recordings": SliceRecordings,
     "transcribe": Transcribe,

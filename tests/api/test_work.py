@@ -125,6 +125,8 @@ def test_a_song_is_separated_and_covered(server, client):
     song = {"audio": ("song.wav", wav_bytes(voice + band, 44_100))}
     separating = client.post("/separate", files=song)
     covering = client.post("/cover", data=TINY | {"semitones": 12}, files=song)
+    tries = {"song": True, "vary": "tune=0,1", "harmony": [3, -4], "loudness": -20}
+    trying = client.post("/audition", data=TINY | tries, files=song)
 
     stems = ended(client, separating)
     assert [each["name"] for each in stems["results"]] == [
@@ -135,6 +137,8 @@ def test_a_song_is_separated_and_covered(server, client):
     cover, rate = heard(result(server, ended(client, covering)))
     sung = separators.below_split(cover[:, 0])[:, 0]
     assert median_pitch_hz(sung, rate) == pytest.approx(300, rel=0.03)
+    clips = [each["name"] for each in ended(client, trying)["results"]]
+    assert clips == ["song - tiny tune=0.wav", "song - tiny tune=1.wav"]
 
 
 def test_uploads_train_a_voice_and_the_queue_has_a_limit(server, client):

@@ -2,6 +2,8 @@
 
 import os
 
+from playwright.sync_api import expect
+
 
 def open_tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
@@ -40,3 +42,8 @@ def photograph(page, name):
     if folder := os.environ.get("RVC_TEST_SCREENSHOTS"):
         page.wait_for_timeout(1500)
         page.screenshot(path=f"{folder}/{name}.png", full_page=True)
+
+
+def expect_take(page, tab, name):
+    """The page shows an earlier take until it has fetched the new one."""
+    expect(page.locator(f"#{tab}-result li[aria-current=true]")).to_contain_text(name)

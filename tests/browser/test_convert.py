@@ -10,6 +10,7 @@ from rvc.voices.saved_settings import save_settings
 from tests.browser.helpers import (
     choose,
     download,
+    expect_take,
     number,
     shown,
     upload,
@@ -32,6 +33,7 @@ def test_uploaded_speech_comes_back_in_the_chosen_voice(page, tmp_path):
     page.reload()
 
     expect(page.locator(".rvc-job-convert .rvc-success")).to_contain_text("demo-male.wav")
+    expect_take(page, "convert", "my take [1] - demo-male")
     expect(page.locator("#convert-result")).to_contain_text("0:03")
     expect(page.locator("#picture img")).to_be_visible()
     samples, rate = soundfile.read(download(page, page.locator("#convert-download")).path())

@@ -1,3 +1,4 @@
+import re
 import subprocess
 
 import numpy as np
@@ -12,12 +13,23 @@ from rvc.core.audio.program import find_ffmpeg
 from tests.browser.helpers import (
     choose,
     download,
+    expect_take,
+    number,
     upload,
 )
 from tests.support import separators, tiny
 from tests.support.app import wait_until
 from tests.support.reference import SHARED
 from tests.support.signals import speech, tone, write_wav
+
+NOTE_GAINS = """() => {
+  const set = AudioParam.prototype.setTargetAtTime;
+  window.gains = [];
+  AudioParam.prototype.setTargetAtTime = function (...given) {
+    gains.push(given[0]);
+    return set.apply(this, given);
+  };
+}"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -50,12 +62,11 @@ def test_a_cover_takes_one_press_and_follows_the_melody(page, tmp_path):
     page.get_by_role("button", name="Make the cover").click()
     expect(page.locator(".rvc-job-cover .rvc-success")).to_contain_text("song - ")
 
+    expect_take(page, "cover", "song - ")
+
     cover = soundfile.info(download(page, page.locator("#cover-download")).path())
     assert cover.channels == 2 and cover.duration == pytest.approx(len(voice) / 44_100, abs=0.06)
-    page.get_by_role("button", name="Stems").click()
-    vocal, rate = soundfile.read(
-        download(page, page.locator("#cover-converted a[download]")).path()
-    )
+    vocal, rate = soundfile.read(download(page, page.get_by_label("Download: New vocal")).path())
     pitch = parselmouth.Sound(vocal[:, 0], rate).to_pitch_ac(0.005)
     seconds, wanted_hz = labels[labels[:, 1] > 0].T
     cents = 1200 * np.log2([pitch.get_value_at_time(moment) for moment in seconds] / wanted_hz)
@@ -63,6 +74,47 @@ def test_a_cover_takes_one_press_and_follows_the_melody(page, tmp_path):
     share = np.mean(np.abs(cents - 1200 * octaves) <= 50)
     print(f"{share:.1%} of voiced frames are within 50 cents, {octaves:+} octaves")
     assert share >= 0.85
+    finish_the_cover(page)
+
+
+def finish_the_cover(page):
+    """Faders, a stretch, a comparison and the list of takes."""
+    panel, rows = page.locator("#cover-result"), page.locator("#cover-result li")
+    page.evaluate(NOTE_GAINS)
+    panel.get_by_role("button", name="Play").click()
+    expect(panel.locator("[data-part=clock]")).not_to_contain_text("0:00 /")
+    panel.get_by_role("slider", name="New vocal").fill("-6")
+    band, vocal, original = page.evaluate("gains.slice(-3)")
+    assert (vocal / band, original) == (pytest.approx(0.5, abs=0.01), 0)
+    panel.get_by_role("button", name="B:").click()
+    assert page.evaluate("gains.slice(-3)") == [0, 0, pytest.approx(band, rel=0.02)]
+    panel.get_by_role("button", name="Pause").click()
+
+    box = panel.locator("canvas").bounding_box()
+    start, stop = ({"x": share * box["width"], "y": 50} for share in (0.25, 0.5))
+    panel.locator("canvas").drag_to(
+        panel.locator("canvas"), source_position=start, target_position=stop
+    )
+    panel.get_by_role("button", name="Keep the original").click()
+    expect(rows).to_have_count(2)
+    expect(rows.first).to_contain_text(re.compile(r"Stretches: 0:0\S+ original.*Vocal level: -6"))
+    panel.get_by_label("Name", exact=True).fill("Zoë & me")
+    page.keyboard.press("Enter")
+    expect(rows.first).to_contain_text("Zoë & me")
+    rows.last.get_by_label("Star").click()
+    expect(rows.last).to_contain_text("Zoë & me")
+
+    page.reload()
+    page.get_by_role("tab", name="Cover").click()
+    expect_take(page, "cover", "Zoë & me")
+    page.on("dialog", lambda dialog: dialog.accept())
+    panel.get_by_role("button", name="Remove").click()
+    expect(rows).to_have_count(1)
+    page.get_by_role("button", name="Key, level and reverb").click()
+    expect(number(page, "Vocal level")).to_have_value("-6")
+    panel.get_by_role("button", name="Load its settings").click()
+    expect(number(page, "Vocal level")).to_have_value("0")
+    expect(page.locator("#cover-song")).to_contain_text("song")
 
 
 @pytest.mark.parametrize(

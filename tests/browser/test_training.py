@@ -5,7 +5,7 @@ import soundfile
 from playwright.sync_api import expect
 
 from rvc.workflows.training.experiment import Training
-from tests.browser.helpers import choose_by_label, number, open_tab, photograph, shown
+from tests.browser.helpers import choose_by_label, expect_take, number, open_tab, photograph, shown
 from tests.support import tiny
 from tests.support.signals import speech, write_wav
 from tests.support.systems import not_on_windows
@@ -80,7 +80,7 @@ def test_from_a_folder_to_a_converted_clip(page, app_home, tmp_path):
     page.locator("#convert-button").click()
     # Until then the page shows an earlier test's result.
     expect(page.locator(".rvc-job-convert .rvc-success")).to_contain_text("hello - my voice.wav")
-    expect(page.locator("#convert-result")).to_contain_text("0:01")
+    expect_take(page, "convert", "hello - my voice")
     with page.expect_download() as download:
         page.locator("#convert-download").click()
     samples, rate = soundfile.read(download.value.path())

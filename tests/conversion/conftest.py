@@ -28,7 +28,7 @@ def convert(runtime):
 
     def run(renderer, samples, rate=16_000, report=silent, **changes):
         settings = ConversionSettings(**{"pitch_method": "pm"} | changes)
-        converter = Converter(renderer, runtime, settings, report, SHORT_CHUNKS)
+        converter = Converter(renderer, runtime, settings, report, SHORT_CHUNKS, None)
         audio = converter.convert(recording_from_samples(samples, rate), report).audio
         return audio.read(), audio.rate
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from rvc.core.settings.conversion import ConversionSettings
+from rvc.workflows.audition import Audition
 from rvc.workflows.convert.batch import ConvertBatch
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.convert.preview import PreviewVoice
@@ -32,6 +33,9 @@ TASKS = {
     ),
     "preview": lambda at: PreviewVoice(**TINY),
     "cover": lambda at: MakeCover(song=at / "in/0.wav", output=at / "out/a.mp3", **TINY),
+    "audition": lambda at: Audition(
+        source=at / "in/0.wav", output=at / "out", is_take=True, **TINY
+    ),
     "separate": lambda at: Separate(sources=[at / "in"], **stem_folders(at / "out", None)),
     "clone": lambda at: CloneVoice(name="new", recordings=[at / "long.wav"]),
     "import": lambda at: ImportVoice(sources=[at / "new.zip"]),

@@ -7,7 +7,7 @@ import rvc
 from rvc.core.errors import SettingsError
 from rvc.workflows.voices.onnx_export import export_onnx
 from rvc_infer.encoders.streaming import StreamingEncoder
-from rvc_infer.engine.resampling import BlockResampler
+from rvc_infer.resampling import BlockResampler
 from rvc_infer.runtime import Runtime
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, speech, tone

@@ -9,11 +9,12 @@ from scipy import signal
 
 from rvc.cli import main
 from rvc.core.audio.decode import read_mono
+from rvc.core.audio.loudness import loudness_lufs
 from rvc.core.audio.program import find_ffmpeg
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import RvcError
 from rvc.core.events import Progress, silent
-from rvc.workflows.cover import effects
+from rvc.workflows.cover import key_change
 from rvc.workflows.cover.task import MakeCover, make_cover
 from tests.support import separators, tiny
 from tests.support.reference import snr_db
@@ -47,27 +48,41 @@ def strongest_hz(samples):
     return np.abs(np.fft.rfft(samples)).argmax() * 44_100 / len(samples)
 
 
-def test_the_band_stays_and_the_new_vocal_is_as_loud_as_the_old(cover, song):
+def lufs(samples):
+    return loudness_lufs(Spool.of([samples], 44_100))
+
+
+def likeness(one, other):
+    return np.corrcoef(one.ravel(), other.ravel())[0, 1]
+
+
+def test_the_band_stays_and_the_vocal_and_the_cover_are_as_loud_as_they_were(cover, song):
     mix, vocal, _ = cover()
     assert mix.shape == song.mix.shape and snr_db(song.band, mix - vocal) > 25
-    assert level_db(vocal) == pytest.approx(level_db(song.voice), abs=0.2)
+    over_band = lufs(song.voice) - lufs(song.band)
+    assert lufs(vocal) - lufs(mix - vocal) == pytest.approx(over_band, abs=0.2)
+    assert lufs(mix) == pytest.approx(lufs(song.mix), abs=0.1)
     assert snr_db(song.voice, vocal) < 3
 
 
 def test_another_level_or_voice_does_not_separate_again(cover, workspace):
-    _, plain, first = cover()
-    _, quieter, second = cover(vocal_level=-6)
+    mix, plain, first = cover()
+    remix, quieter, second = cover(vocal_level=-6)
     tiny.write_voice(workspace.weights / "other.pth", seed=1)
     _, other, third = cover(voice="other")
     slow = {"Separating", "Converting"}
     assert [slow & stages for stages in (first, second, third)] == [slow, set(), {"Converting"}]
-    assert level_db(plain) - level_db(quieter) == pytest.approx(6, abs=0.05)
+    over_band = (
+        level_db(plain) - level_db(mix - plain),
+        level_db(quieter) - level_db(remix - quieter),
+    )
+    assert over_band[0] - over_band[1] == pytest.approx(6, abs=0.05)
     assert snr_db(plain, other) < 10
 
 
 def test_a_loud_vocal_never_clips_and_its_stems_still_add_up(cover, tmp_path):
-    mix, vocal, _ = cover(vocal_level=20)
-    assert np.abs(mix).max() == pytest.approx(0.99, abs=1e-3)
+    mix, vocal, _ = cover(vocal_level=20, loudness=-6)
+    assert 0.75 < np.abs(mix).max() < 10 ** (-1 / 20)
     assert snr_db(mix, vocal + soundfile.read(tmp_path / "cover_instrumental.flac")[0]) > 100
 
 
@@ -102,23 +117,33 @@ def test_a_key_change_moves_the_band_too(cover, tmp_path, semitones, band_moves)
 
 @pytest.mark.parametrize("rubberband", [True, False])
 def test_a_key_change_keeps_the_beat(rubberband, monkeypatch):
-    if rubberband and not effects.has_rubberband():
+    if rubberband and not key_change.has_rubberband():
         pytest.skip("this ffmpeg has no Rubber Band")
-    monkeypatch.setattr(effects, "has_rubberband", lambda: rubberband)
+    monkeypatch.setattr(key_change, "has_rubberband", lambda: rubberband)
     beats = tone(440, 12, 44_100) * (np.arange(12 * 44_100) % 88_200 > 70_000)
-    shifted = effects.shift_key(Spool.of([np.stack([beats, beats], 1)], 44_100, 2), 3).read()[:, 0]
+    shifted = key_change.shift_key(Spool.of([np.stack([beats, beats], 1)], 44_100, 2), 3).read()[
+        :, 0
+    ]
     assert len(shifted) == len(beats) and strongest_hz(shifted) == pytest.approx(523.3, rel=0.01)
     for part in np.split(np.arange(len(beats)), 2):
         lag = signal.correlate(np.abs(shifted[part]), np.abs(beats[part])).argmax() - len(part) + 1
         assert abs(lag) < 0.03 * 44_100
 
 
-def test_reverb_rings_on_across_blocks_and_differs_between_the_ears():
-    click = np.zeros((400_000, 2))
-    click[260_000] = 1
-    wet = effects.reverberation(Spool.of([click], 44_100, 2)).read()
-    assert level_db(wet[:259_000]) < -150 and level_db(wet[265_000:270_000]) > -60
-    assert abs(np.corrcoef(wet.T)[0, 1]) < 0.2
+def test_harmony_backing_and_a_kept_stretch_are_stems_that_add_up(cover, song, workspace, tmp_path):
+    separators.write_mdx(workspace.assets / "uvr5_weights/karaoke.onnx", split_hz=1500)
+    wishes = {"harmony": 3, "backing_voice": "tiny", "effects": "hall", "loudness": -16}
+    mix, vocal, _ = cover(stretches="1-2 original", **wishes)
+    harmony, backing, band, old = (
+        soundfile.read(tmp_path / f"cover_{name}.flac")[0]
+        for name in ("harmony", "backing", "instrumental", "vocals")
+    )
+    assert snr_db(mix, vocal + harmony + backing + band) > 100
+    assert lufs(mix) == pytest.approx(-16, abs=0.1)
+    kept, sung = slice(46_000, 86_000), slice(0, 42_000)
+    assert likeness(old[kept], vocal[kept]) > 0.98 > 0.5 > likeness(old[sung], vocal[sung])
+    assert harmony[sung].any() and not harmony[kept].any()
+    assert likeness(song.voice - old, backing) < 0.5
 
 
 def test_a_video_keeps_its_picture_and_its_sync(mdx, song, tmp_path, capsys):

@@ -77,6 +77,10 @@ class TrainingSettings(Settings):
         default=3.7, ge=1, le=8, title="Clip length",
         description="In seconds. Long phrases are cut to this. Shorter clips need less memory.",
     )  # fmt: skip
+    denoise: float = Field(
+        default=0, ge=0, le=1, title="Clean-up",
+        description="Takes hiss, fans and other noise out of the recording first. 0 is off.",
+    )  # fmt: skip
     pitch_method: PitchMethod = Field(
         default="auto", title="Pitch method",
         description="How the melody is followed. auto takes the best one available, rmvpe first.",

@@ -9,11 +9,13 @@ from rvc_infer.stages.stage import AudioStage, Block, PitchStage, Place, Run
 
 class Chain:
     def __init__(self, run: Run, input_rate: int) -> None:
-        rates = {"input": input_rate, "content": CONTENT_RATE_HZ, "output": run.voice.sample_rate}
+        rates = {"input": input_rate, "content": CONTENT_RATE_HZ}
         self.run = run
         self.pitch = [each(run) for each in STAGES if issubclass(each, PitchStage)]
         self._audio = [
-            each(run, rates[each.place]) for each in STAGES if issubclass(each, AudioStage)
+            each(run, rates.get(each.place, run.voice.sample_rate))
+            for each in STAGES
+            if issubclass(each, AudioStage)
         ]
 
     def delay_seconds(self, settings: ConversionSettings) -> float:

@@ -1,27 +1,34 @@
 """Converting whole recordings, in segments, for every kind of voice."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import torch
 
+from rvc.core.audio.channels import to_stereo
 from rvc.core.audio.decode import Recording
 from rvc.core.audio.levels import limit_peak
-from rvc.core.audio.mixing import at_rate, resampled, weighted_sum
+from rvc.core.audio.loudness import at_loudness
+from rvc.core.audio.mixing import at_rate, excerpt, resampled, weighted_sum
+from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples, Spool
 from rvc.core.events import Progress, Report, notice, silent
+from rvc.core.presets import load_preset
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.engine.arrangement import Arrangement, arrange, with_originals
 from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.chunking import Chunking, plan_segments
+from rvc_infer.engine.parts import Conversion, Part
 from rvc_infer.engine.rendering import Renderer, Segment, checked
 from rvc_infer.engine.silence import audible_frames, mute_silence
 from rvc_infer.engine.tracking import track_recording
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.pitch.automatic import Register
+from rvc_infer.pitch.key import Profile
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.pitch_file import read_pitch_file
 from rvc_infer.pitch.track import Track
@@ -34,14 +41,6 @@ _TF32_AT_FIRST = torch.backends.cudnn.allow_tf32
 _exact_runs: set[object] = set()
 
 
-@dataclass(frozen=True)
-class Conversion:
-    audio: Spool
-    semitones: float
-    source_hz: Track  # 100 values a second
-    wanted_hz: Track
-
-
 class Converter:
     """Get one from `Voice.converter`. It holds the loaded models, and converts many recordings."""
 
@@ -52,12 +51,16 @@ class Converter:
         settings: ConversionSettings,
         report: Report,
         chunking: Chunking,
+        for_part: Callable[[Part, Report], "Converter"],
     ) -> None:
+        self._for_part = for_part
         self.voice, self.settings = renderer.info, settings
         self.timings = dict.fromkeys(("pitch", "features", "rendering"), 0.0)  # of all runs, in s
         self._runtime, self._chunking, self._lap_began = runtime, chunking, 0.0
         self._own = slice(chunking.context_frames, -chunking.context_frames)
-        if settings.pitch_file:  # It is refused before any model loads.
+        # These are refused before any model loads.
+        load_preset(settings.effects, workspace=runtime.workspace)
+        if settings.pitch_file:
             read_pitch_file(settings.pitch_file, report)
         self._render, self._tracker = renderer.prepare(settings, report), None
         if self.voice.uses_pitch:
@@ -76,12 +79,67 @@ class Converter:
 
         Automatic pitch goes by the `speaker`'s register, else by this recording's own.
         """
-        run, settings = Run(self.voice, self._runtime, report, speaker), self.settings
-        chain = Chain(run, recording.audio.rate)
+
+        def render(part: Part) -> Conversion:
+            return self.render(recording, part, report, speaker)
+
+        parts = arrange(self.settings, recording.seconds, render, report)
+        return self.finish(parts, recording, report)
+
+    def render(
+        self,
+        recording: Recording,
+        part: Part,
+        report: Report,
+        speaker: Register | None = None,
+        band: Profile | None = None,
+    ) -> Conversion:
+        """Return one part, dry and mono."""
+        if not part.name:
+            return self._sing(recording, Run(self.voice, self._runtime, report, speaker, band))
+        if part.seconds:
+            audio = excerpt(recording.audio, *part.seconds)
+            recording = replace(recording, audio=audio, seconds=audio.seconds)
+        singer = self._for_part(part, report)
+        melody = part.melody() if part.melody and self._tracker else None
+        run = Run(singer.voice, self._runtime, report, melody and Register.of(melody[1]))
+        return singer._sing(recording, replace(run, is_lead=False), melody)
+
+    def finish(self, parts: Arrangement, recording: Recording, report: Report) -> Conversion:
+        """Mix the lead and its harmony, with the effects and at the loudness."""
+        settings, audio = self.settings, parts.lead.audio
+        if parts.harmony:
+            audio = weighted_sum((1, to_stereo(audio)), (1, parts.harmony))
+        chain = Chain(Run(self.voice, self._runtime, report), recording.audio.rate)
+        audio = chain.whole("mix", audio, recording.audio, settings)
+        if settings.keeps_originals:
+            original = at_rate(recording.audio, audio.rate, len(audio))
+            original = to_stereo(original) if audio.channels == 2 else original
+            audio = with_originals(audio, original, settings)
+        if settings.loudness is not None:
+            audio = at_loudness(audio, settings.loudness, report)
+        elif not self._keeps_level(recording):
+            audio = limit_peak(audio)
+        return replace(parts.lead, audio=audio)
+
+    def _keeps_level(self, recording: Recording) -> bool:
+        is_float = recording.media and (self.settings.depth or recording.media.depth) == "float"
+        return bool(is_float and recording.audio.peak > 1)
+
+    def _sing(
+        self, recording: Recording, run: Run, melody: tuple[Track, Track] | None = None
+    ) -> Conversion:
+        settings, report, chain = self.settings, run.report, Chain(run, recording.audio.rate)
         unfiltered, audio = self._hear(recording, chain)
         with torch.inference_mode(), self._arithmetic():
             self._lap_began = time.perf_counter()
-            run.heard_hz = wanted_hz = self._track(audio, report)
+            if melody:
+                frames, context = len(audio) // FRAME_SAMPLES, self._chunking.context_frames
+                fitted = (fit_length(each, max(frames, 1)) for each in melody)
+                run.heard_hz, wanted_hz = (np.pad(each, context, "reflect") for each in fitted)
+                settings = settings.changed(tune=0, pitch_file=None)  # The melody has had them.
+            else:
+                run.heard_hz = wanted_hz = self._track(audio, report)
             for stage in chain.pitch if self._tracker else ():
                 wanted_hz = stage.whole(wanted_hz, self._own, settings)
             self._lap("pitch")
@@ -91,11 +149,8 @@ class Converter:
         rendered = chain.whole("output", rendered, audio, settings)
         rate = settings.output_rate or rendered.rate
         output = at_rate(rendered, rate, max(round(recording.seconds * rate), 1))
-        is_float = recording.media and (settings.depth or recording.media.depth) == "float"
-        if is_float and recording.audio.peak > 1:  # Such a file can keep its level.
+        if self._keeps_level(recording):
             output = weighted_sum((1 / run.gain, output))
-        else:
-            output = limit_peak(output)
         return Conversion(output, run.semitones, run.heard_hz[self._own], wanted_hz[self._own])
 
     def _hear(self, recording: Recording, chain: Chain) -> tuple[Spool, Spool]:

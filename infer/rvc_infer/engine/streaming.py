@@ -1,5 +1,7 @@
 """Converting a stream: blocks of audio in, the same in another voice out, for every kind."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,20 +10,23 @@ import torch
 from rvc.core.audio.spool import Samples
 from rvc.core.errors import AudioError, SettingsError
 from rvc.core.events import Report, silent
+from rvc.core.presets import load_preset
 from rvc.core.settings.live import ADJUSTABLE, LiveSettings
 from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.joining import crossfade
 from rvc_infer.engine.rendering import Renderer, Window, checked
-from rvc_infer.engine.resampling import BlockResampler
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND, STEP_SECONDS
 from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.notes import LiveShifts
 from rvc_infer.pitch.streaming import GUESSED_FRAMES, newest_pitch
+from rvc_infer.resampling import BlockResampler
 from rvc_infer.runtime import Runtime
 from rvc_infer.stages.stage import Run
 
 LONGEST_BLOCK_STEPS = 75
 
 _WINDOW_FRAMES = 420
+_DETUNED_SEMITONES = 0.05  # so that a doubling is more than a louder lead
 _NEURAL_PITCH_CONTEXT_FRAMES = 16
 
 
@@ -30,6 +35,10 @@ class _State:
 
     def __init__(self, run: Run, renderer: Renderer, stream: "Stream") -> None:
         self.render = renderer.open_stream(stream.settings, run.report)
+        self.harmony = [
+            (step, renderer.open_stream(stream.settings, silent), LiveShifts())
+            for step in stream.settings.harmony
+        ]
         self.chain = Chain(run, stream.input_rate)
         self.to_content = BlockResampler(stream.input_rate, CONTENT_RATE_HZ)
         self.to_output = BlockResampler(run.voice.sample_rate, stream.output_rate)
@@ -56,6 +65,10 @@ class Stream:
             check_rate(rate)
         if settings.pitch_file:
             raise SettingsError("A pitch file cannot be used live. Leave it out.")
+        for name in ("loudness", "stretches", "harmony_voices"):
+            if getattr(settings, name):
+                raise SettingsError("{name} cannot be used live. Leave it out.", name=name)
+        load_preset(settings.effects, workspace=runtime.workspace)
         self.input_rate, self.output_rate, self.settings = input_rate, output_rate, settings
         self._renderer, self._runtime, self._tracker = renderer, runtime, None
         self._state = _State(Run(renderer.info, runtime, report), renderer, self)
@@ -79,6 +92,8 @@ class Stream:
             raise SettingsError(
                 "{name} cannot change while a stream runs. Open a new one.", name=fixed[0]
             )
+        if wanted.effects != self.settings.effects:
+            load_preset(wanted.effects, workspace=self._runtime.workspace)
         self.settings = wanted
 
     def push(self, block: np.ndarray) -> Samples:
@@ -114,14 +129,29 @@ class Stream:
     def _convert(self, block: Samples) -> Samples:
         settings, state = self.settings, self._state
         window = self._hear(block, settings)
-        voice = checked(state.render(window, settings), self._renderer.info)
+        voice = checked(
+            self._with_harmony(state.render(window, settings), window), self._renderer.info
+        )
         source = state.audio[-(window.fresh_frames + state.render.delay_frames) * FRAME_SAMPLES :]
         voice = state.chain.process("output", voice, source, settings)
+        voice = state.chain.process("mix", voice, source, settings)
         wet = state.to_output(voice if voice.ndim == 1 else voice.mean(axis=1))
         dry = state.dry_to_output(block)
         old, new = (dry if bypassed else wet for bypassed in (state.was_bypassed, settings.bypass))
         state.was_bypassed = settings.bypass
         return (new if old is new else crossfade(old, new)).clip(-1, 1)
+
+    def _with_harmony(self, lead: Samples, window: Window) -> Samples:
+        parts, key = self._state.harmony, self._state.chain.run.key
+        if not (parts and key):
+            return lead
+        gain = 10 ** (self.settings.harmony_level / 20) / len(parts) ** 0.5
+        for step, render, shifts in parts:
+            interval = partial(key.interval, step=step)
+            semitones = shifts(window.source_f0_hz, _settled(window.fresh_frames), interval)
+            f0_hz = window.f0_hz * 2 ** ((semitones + _DETUNED_SEMITONES) / 12)
+            lead = lead + gain * render(replace(window, f0_hz=f0_hz), self.settings)
+        return lead
 
     def _hear(self, block: Samples, settings: LiveSettings) -> Window:
         state, chain = self._state, self._state.chain
@@ -136,10 +166,13 @@ class Stream:
             extra = _NEURAL_PITCH_CONTEXT_FRAMES * self._tracker.is_neural
             newest = newest_pitch(self._tracker, state.audio, frames, extra)
             state.f0_hz[-len(newest) :] = newest
-            settled = slice(-frames - GUESSED_FRAMES, -GUESSED_FRAMES)
             for stage in chain.pitch:
-                wanted_hz = stage.process(wanted_hz, settled, settings)
+                wanted_hz = stage.process(wanted_hz, _settled(frames), settings)
         return Window(state.audio, state.f0_hz, wanted_hz, frames)
+
+
+def _settled(fresh_frames: int) -> slice:
+    return slice(-fresh_frames - GUESSED_FRAMES, -GUESSED_FRAMES)
 
 
 def needs_new_stream(old: LiveSettings, new: LiveSettings) -> list[str]:

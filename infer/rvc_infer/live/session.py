@@ -14,6 +14,7 @@ from rvc.core.audio.spool import Samples, Spool
 from rvc.core.errors import explain
 from rvc.core.events import Outcome, Report, notice, silent
 from rvc.core.files import stamp
+from rvc.core.presets import load_preset
 from rvc.core.settings.live import ADJUSTABLE, LiveSettings
 from rvc.voices.info import VoiceInfo
 from rvc.voices.library import find_index, find_voice
@@ -111,7 +112,9 @@ class Session:
         with self._changing:
             old, before = self._wanted, _settings(self._wanted, self._given)
             new, given = self._look_up(voice) if voice else old, self._given | changes
-            needs_stream = needs_new_stream(before, _settings(new, given))
+            after = _settings(new, given)
+            load_preset(after.effects, workspace=self._runtime.workspace)
+            needs_stream = needs_new_stream(before, after)
             self._wanted, self._given = new, given
             if new == old and not needs_stream:
                 return
@@ -221,7 +224,8 @@ class Session:
         else:
             # A measurement beside a playing voice is too gloomy, so one is reused where it can be.
             info = voice.info
-            like = info.kind, info.sample_rate, settings.pitch_method, settings.precision
+            costs = settings.pitch_method, settings.precision, len(settings.harmony)
+            like = info.kind, info.sample_rate, *costs, bool(settings.denoise)
             if like not in self._measured:
                 self._measured[like] = choose_block_steps(fresh(), voice.info.name, self._report)
             steps = self._measured[like]

@@ -37,9 +37,9 @@ class Transpose(PitchStage):
         self._voiced_hz.extend(heard[heard > 0])
         if settings.auto_pitch == "off" or len(self._voiced_hz) < _FEWEST_FRAMES:
             return transpose(f0_hz, settings.semitones)
-        is_sung = settings.auto_pitch == "singing"
+        is_sung = settings.pitch_mode == "singing"
         register = Register(median_hz=float(np.median(self._voiced_hz)), is_sung=is_sung)
-        wanted = self._into_range(register, settings.auto_pitch, settings)
+        wanted = self._into_range(register, settings.pitch_mode, settings)
         if len(self._voiced_hz) < _SETTLED_FRAMES or (is_sung and not heard.any()):
             self._automatic = wanted  # A singer's octave changes only in a rest.
         elif not is_sung:
@@ -50,8 +50,8 @@ class Transpose(PitchStage):
     def whole(self, f0_hz: Track, own: slice, settings: ConversionSettings) -> Track:
         run, is_on = self.run, settings.auto_pitch != "off"
         register = run.register or Register.of(run.heard_hz[own])
-        automatic = self._into_range(register, settings.auto_pitch, settings) if register else 0
-        is_chosen = is_on or settings.semitones or settings.pitch_file
+        automatic = self._into_range(register, settings.pitch_mode, settings) if register else 0
+        is_chosen = is_on or settings.semitones or settings.pitch_file or not run.is_lead
         if not is_chosen and abs(automatic) >= _FAR_FROM_RANGE_SEMITONES:
             run.report(
                 notice(

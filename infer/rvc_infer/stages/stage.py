@@ -16,12 +16,13 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc.voices.info import VoiceInfo
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, STEPS_PER_SECOND
 from rvc_infer.pitch.automatic import Register
+from rvc_infer.pitch.key import Key, Profile
 from rvc_infer.pitch.track import Track
 from rvc_infer.runtime import Runtime
 
 # input: at the recording's own rate. content: at 16 kHz, as the voice hears it.
-# output: at the voice's rate.
-Place = Literal["input", "content", "output"]
+# output: at the voice's rate. mix: the lead and its harmony together.
+Place = Literal["input", "content", "output", "mix"]
 
 _BLOCK_SECONDS = 10
 _LOOK_AHEAD_FRAMES = 5
@@ -35,6 +36,9 @@ class Run:
     runtime: Runtime
     report: Report
     register: Register | None = None  # the speaker's, if it is known beforehand
+    band: Profile | None = None  # the notes of the music that was taken out
+    is_lead: bool = True
+    key: Key | None = None  # of a stream, as far as it is known
     heard_hz: Track = field(default_factory=lambda: np.zeros(0))  # the pitch before any stage
     semitones: float = 0  # the transposition, once it is chosen
     gain: float = 1  # by which the input was turned down for the voice to hear it
@@ -42,7 +46,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Block:
-    samples: Samples  # a multiple of 20 ms. Only an output stage may make them stereo.
+    samples: Samples  # a multiple of 20 ms. Only a mix stage may make them stereo.
     settings: ConversionSettings  # Live, they may differ from one block to the next.
     # For an output stage: the 16 kHz input from where this block starts, and 50 ms or more past it.
     source: Samples

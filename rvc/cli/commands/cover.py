@@ -1,6 +1,7 @@
 """`rvc cover`: a song in another voice."""
 
 import argparse
+from typing import Any
 
 from rvc.cli.commands.uvr import add_steps_flag
 from rvc.cli.console import Console
@@ -17,7 +18,8 @@ from rvc.cli.flags import (
 from rvc.core.audio.encode import video_suffix
 from rvc.core.audio.media import probe
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.workflows.cover.task import MakeCover, MixSettings, cover_task
+from rvc.workflows.cover.mix import MixSettings
+from rvc.workflows.cover.task import MakeCover, cover_task
 from rvc_i18n import mark
 from rvc_uvr5.settings import SeparationSettings
 
@@ -33,18 +35,25 @@ def register(commands: Commands) -> None:
         "-o", "--output", required=True, metavar="OUT", help="an audio or video file"
     )
     parser.add_argument("--stems", type=absolute, metavar="DIR", help="save the stems there too")
+    add_settings(parser, MakeCover, ["format", "device"])
+    add_song_flags(parser)
+
+
+def add_song_flags(parser: argparse.ArgumentParser) -> None:
     add_steps_flag(parser, "--steps")
     add_settings(parser, MixSettings)
-    add_settings(parser, MakeCover, ["format", "device"])
     add_conversion_flags(parser)
 
 
-def run(options: argparse.Namespace, console: Console) -> None:
+def song_settings(options: argparse.Namespace) -> dict[str, Any]:
     models = (SeparationSettings, MixSettings, ConversionSettings)
-    settings = {name: value for model in models for name, value in given(options, model).items()}
+    return {name: value for model in models for name, value in given(options, model).items()}
+
+
+def run(options: argparse.Namespace, console: Console) -> None:
     fields = given(options, MakeCover) | {"output": (output := absolute(options.output))}
     if names_folder(options.output):
         ending = video_suffix(options.song) if probe(options.song).has_video else ".mp3"
         ending = f".{fields['format']}" if "format" in fields else ending
         fields |= {"output": output / f"{options.song.stem}{ending}", "auto_named": True}
-    console.run(cover_task(settings, **fields))
+    console.run(cover_task(song_settings(options), **fields))

@@ -11,7 +11,14 @@ ORDER = 33
 
 
 def register(commands: Commands) -> None:
-    fields = ("dataset", "kind", "sample_rate", "speaker_folders", "clip_seconds")
+    fields: tuple[str, ...] = (
+        "dataset",
+        "kind",
+        "sample_rate",
+        "speaker_folders",
+        "clip_seconds",
+        "denoise",
+    )
     add_stage(commands, "preprocess", "Prepare and check recordings for training.", prepare, fields)
     fields = ("kind", "version", "pitch_method", "encoder", "mixed_precision")
     add_stage(commands, "extract", "Extract pitch and features for training.", extract, fields)

@@ -31,7 +31,8 @@ class Settings(BaseModel):
             return cls(**values)
         except ValidationError as error:
             problem = error.errors()[0]
-            raise refusal(problem, ".".join(map(str, problem["loc"])) or cls.__name__) from None
+            name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+            raise refusal(problem, name or cls.__name__) from None
 
     def changed(self, **values: Any) -> Self:
         given = {name: getattr(self, name) for name in self.model_fields_set}

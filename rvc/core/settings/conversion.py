@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from rvc.core.audio.media import Depth
 from rvc.core.settings.base import Settings
+from rvc.core.settings.song_texts import Stretch, key_name
 from rvc_i18n import mark, message
 
 AudioFormat = Literal["wav", "flac", "mp3", "m4a", "ogg", "opus"]
@@ -17,6 +18,9 @@ AutoPitch = Literal["off", "auto", "speech", "singing"]
 Precision = Literal["auto", "exact"]
 
 MIN_OUTPUT_RATE_HZ = 16_000
+# These add to the lead or work on it afterwards, so a change of them does not render it again.
+ARRANGING = ("harmony", "harmony_voices", "harmony_level", "stretches")
+FINISHING = ("effects", "loudness")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Use:
 
 
 PITCH, LIKENESS, RVC = mark("Pitch"), mark("Likeness"), mark("RVC voices")
+SOUND, NOTES, STRETCHES = mark("Sound"), mark("Tuning and harmony"), mark("Stretches")
 
 
 def use_of(model: type[Settings], name: str) -> Use:
@@ -44,6 +49,15 @@ def output_rate_or_own(rate_hz: int) -> int:
 def implied_by(given: Collection[str]) -> dict[str, str]:
     """A transposition, even one of 0, is a choice about automatic pitch too."""
     return {"auto_pitch": "off"} if "semitones" in given and "auto_pitch" not in given else {}
+
+
+def _readable(stretch: str) -> str:
+    Stretch.of(stretch)
+    return stretch
+
+
+_Step = Annotated[int, Field(ge=-15, le=15)]
+_StretchText = Annotated[str, AfterValidator(_readable)]
 
 
 class ConversionSettings(Settings):
@@ -106,6 +120,43 @@ class ConversionSettings(Settings):
         description="In dB. Quieter sound is muted: raise it until the room's noise stops. "
         "-90 is off.",
     )  # fmt: skip
+    denoise: Annotated[float, Use(SOUND)] = Field(
+        default=0, ge=0, le=1, title="Clean-up",
+        description="Takes hiss, fans and other noise out of the recording first. 0 is off.",
+    )  # fmt: skip
+    effects: Annotated[str, Use(SOUND)] = Field(
+        default="none", title="Effects",
+        description="A preset for the new voice: a built-in one, or one of your own.",
+    )  # fmt: skip
+    loudness: Annotated[float | None, Use(SOUND, "no")] = Field(
+        default=None, ge=-40, le=-5, title="Loudness",
+        description="In LUFS. By default a cover is as loud as its song.",
+    )  # fmt: skip
+    tune: Annotated[float, Use(NOTES)] = Field(
+        default=0, ge=0, le=1, title="Tuning",
+        description="Moves sung notes onto those of the key, and keeps vibrato. 0 is off.",
+    )  # fmt: skip
+    key: Annotated[str, Use(NOTES)] = Field(
+        default="auto", title="Key",
+        description="Of the recording, for tuning and harmony. chromatic allows every note.",
+    )  # fmt: skip
+    harmony: Annotated[tuple[_Step, ...], Use(NOTES, "fixed")] = Field(
+        default=(), max_length=4, title="Harmony",
+        description="Up to four more parts. 3 is a third above, -4 a fourth below, and 1 doubles.",
+    )  # fmt: skip
+    harmony_voices: Annotated[tuple[str, ...], Use(NOTES, "no")] = Field(
+        default=(), max_length=4, title="Voices of the harmony",
+        description="One for each part, in turn. By default the lead's voice sings them.",
+    )  # fmt: skip
+    harmony_level: Annotated[float, Use(NOTES)] = Field(
+        default=-6, ge=-30, le=6, title="Harmony level",
+        description="In dB. At 0 the parts together are as loud as the lead.",
+    )  # fmt: skip
+    stretches: Annotated[tuple[_StretchText, ...], Use(STRETCHES, "no")] = Field(
+        default=(), max_length=100, title="Stretches",
+        description="Each has two times, and then a voice, a transposition or both, or the word "
+        "original: 0:30-0:45 -12 demo-male.",
+    )  # fmt: skip
     speaker: Annotated[int, Use(RVC, "fixed")] = Field(
         default=0, ge=0, title="Speaker",
         description="For voices that hold several speakers. Most have only number 0.",
@@ -144,6 +195,40 @@ class ConversionSettings(Settings):
     @property
     def depth(self) -> Depth | None:
         return None if self.bit_depth == "auto" else self.bit_depth
+
+    @property
+    def pitch_mode(self) -> AutoPitch:
+        """Only whole octaves keep tuned notes in their key."""
+        return "singing" if self.tune and self.auto_pitch != "off" else self.auto_pitch
+
+    @property
+    def each_stretch(self) -> list[Stretch]:
+        return list(map(Stretch.of, self.stretches))
+
+    @property
+    def keeps_originals(self) -> bool:
+        return any(stretch.is_original for stretch in self.each_stretch)
+
+    @property
+    def other_voices(self) -> list[str]:
+        named = (*self.harmony_voices, *(stretch.voice for stretch in self.each_stretch))
+        return list(dict.fromkeys(filter(None, named)))
+
+    def for_excerpt(self) -> Self:
+        """Without what is tied to the recording's clock."""
+        return self.changed(stretches=(), pitch_file=None)
+
+    @field_validator("harmony", "harmony_voices", "stretches", mode="before")
+    @classmethod
+    def _accept_one_or_lines(cls, value: object) -> object:
+        if isinstance(value, str):
+            return [line.strip() for line in value.splitlines() if line.strip()]
+        return [value] if isinstance(value, int) else value
+
+    @field_validator("key")
+    @classmethod
+    def _spell_key(cls, key: str) -> str:
+        return key_name(key)
 
     @field_validator("bit_depth", mode="before")
     @classmethod

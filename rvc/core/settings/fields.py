@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from rvc.core.settings.base import Settings
 
@@ -14,6 +14,7 @@ class FieldSpec:
     type: type
     default: Any
     optional: bool
+    is_list: bool
     choices: tuple[Any, ...]
     minimum: float | None
     maximum: float | None
@@ -24,6 +25,9 @@ def describe(model: type[Settings], name: str) -> FieldSpec:
     is_union = get_origin(field.annotation) in (Union, UnionType)
     members = get_args(field.annotation) if is_union else (field.annotation,)
     kind: Any = next(member for member in members if member is not NoneType)
+    if is_list := get_origin(kind) is tuple:
+        kind = get_args(kind)[0]
+        kind = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     choices = get_args(kind) if get_origin(kind) is Literal else ()
 
     def bound(attribute: str) -> float | None:
@@ -36,6 +40,7 @@ def describe(model: type[Settings], name: str) -> FieldSpec:
         type=type(choices[0]) if choices else kind,
         default=None if field.is_required() else field.default,
         optional=NoneType in members,
+        is_list=is_list,
         choices=choices,
         minimum=bound("ge"),
         maximum=bound("le"),

@@ -27,6 +27,7 @@ def cause_of(problem: Mapping[str, Any]) -> Message | str:
         "string_type": message("it must be text"),
         "path": message("it must be a path"),
         "too_short": message("it holds too few entries"),
+        "too_long": message("it may hold at most {limit}", limit=facts.get("max_length")),
         "missing": message("it is needed"),
     }
     return causes.get(kind) or causes.get(kind.partition("_")[0]) or str(problem["msg"])

@@ -28,13 +28,14 @@ def build(studio: Studio) -> None:
             voice = studio.voice_picker(elem_id="batch-voice")
             sources = SourcesInput(studio, "batch")
             button = gr.Button(t("Convert all"), variant="primary")
+            form = ConversionForm()
+            form.add_finishing(studio)
             with gr.Accordion(t("Advanced"), open=False):
                 target = text_line(
                     t("Output folder"), t("By default, a folder under output/batch.")
                 )
                 options = Form(ConvertBatch)
                 options.add("skip_done")
-                form = ConversionForm()
                 with gr.Tabs():
                     form.add_tabs(several_gpus=True)
         with gr.Column():

@@ -1,5 +1,7 @@
 """The Convert tab: a voice, a recording and one button."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,15 @@ from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
 from rvc.ui.widgets.add_voice import build_add_voice
+from rvc.ui.widgets.audition_form import AuditionForm
 from rvc.ui.widgets.conversion_form import ConversionForm
-from rvc.ui.widgets.forms import Inputs, audio_player
+from rvc.ui.widgets.forms import Inputs
 from rvc.ui.widgets.job_panel import JobPanel
 from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.recording_input import recording_input
+from rvc.ui.widgets.takes import TakesPanel, summary
 from rvc.voices.library import EXAMPLE_CLIP
+from rvc.workflows.audition import Audition
 from rvc.workflows.convert.file import Converted, ConvertFile
 from rvc_i18n import t
 
@@ -35,16 +40,22 @@ def build(studio: Studio) -> None:
                 "are tagged as converted."
             )
             gr.HTML(paragraph(rights))
-            form = ConversionForm()
+            audition, form = AuditionForm(studio), ConversionForm()
+            form.add_finishing(studio)
             with gr.Accordion(t("Advanced"), open=False):
                 with gr.Tabs():
                     form.add_tabs()
                 form.add_saving(studio, voice)
         with gr.Column():
             empty = t("Choose a voice, add a recording and press Convert.")
-            panel = JobPanel(studio, ConvertFile.kind, empty=empty, done=_summary)
-            after = audio_player(t("After"), "convert-result")
-            download = gr.DownloadButton(t("Download"), visible=False, elem_id="convert-download")
+            panel = JobPanel(
+                studio,
+                ConvertFile.kind,
+                Audition.kind,
+                empty=empty,
+                done=partial(summary, whole=_summary),
+            )
+            takes = TakesPanel(studio, panel, ConvertFile.kind)
             with gr.Column(visible=False) as comparison:
                 gr.HTML(paragraph(t("Above: before. Below: after. The blue line is the pitch.")))
                 picture = gr.Image(
@@ -62,12 +73,20 @@ def build(studio: Studio) -> None:
             output=studio.workspace.output / "converted" / f"{name}.{chosen['format']}",
             auto_named=True,
             draws_picture=True,
+            take="whole",
             **chosen,
         )
 
+    def showing(name: str, values: Mapping[str, Any]) -> dict[Any, Any]:
+        return form.showing(studio, name, values) | {voice: name}
+
+    inputs = {voice, source, *form.components}
     form.follow(studio, "convert", voice)
-    panel.start_on(button.click, make_task, {voice, source, *form.components})
-    panel.show(_results, [after, download, comparison, picture])
+    form.forget_song_on(source.input)
+    panel.start_on(button.click, make_task, inputs)
+    audition.connect(panel, make_task, inputs)
+    takes.connect(source, showing, make_task, inputs, [form.origin])
+    panel.show(_picture, [comparison, picture])
 
 
 def _summary(status: JobStatus) -> str:
@@ -77,14 +96,7 @@ def _summary(status: JobStatus) -> str:
     return f"{saved} {t('The pitch moved by {semitones:+.1f} semitones.', semitones=semitones)}"
 
 
-def _results(status: JobStatus) -> list[Any]:
-    result, hidden = status.result, gr.update(visible=False)
-    if not (isinstance(result, Converted) and result.outputs[0].is_file()):
-        return [None, hidden, hidden, None]
-    output, picture = str(result.outputs[0]), result.picture if result.picture.is_file() else None
-    return [
-        output,
-        gr.update(value=output, visible=True),
-        gr.update(visible=bool(picture)),
-        picture,
-    ]
+def _picture(status: JobStatus) -> list[Any]:
+    result = status.result
+    picture = result.picture if isinstance(result, Converted) and result.picture.is_file() else None
+    return [gr.update(visible=bool(picture)), picture]

@@ -1,5 +1,7 @@
 """The Cover tab: a song, a voice and one button."""
 
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,16 @@ from rvc.core.errors import SettingsError
 from rvc.core.paths import safe_name
 from rvc.jobs.store import JobStatus
 from rvc.ui.studio import Studio
+from rvc.ui.widgets.audition_form import AuditionForm
 from rvc.ui.widgets.conversion_form import ConversionForm
-from rvc.ui.widgets.forms import Form, Inputs, audio_player
+from rvc.ui.widgets.forms import Form, Inputs
 from rvc.ui.widgets.job_panel import JobPanel
-from rvc.ui.widgets.markup import paragraph
 from rvc.ui.widgets.separation_form import SeparationForm
-from rvc.ui.widgets.stem_players import StemPlayers
-from rvc.workflows.cover.task import Cover, MakeCover, MixSettings
+from rvc.ui.widgets.song_controls import add_control
+from rvc.ui.widgets.takes import TakesPanel, summary
+from rvc.workflows.audition import AuditionSong
+from rvc.workflows.cover.mix import MixSettings
+from rvc.workflows.cover.task import Cover, MakeCover
 from rvc_i18n import t
 
 ORDER = 10
@@ -30,27 +35,30 @@ def build(studio: Studio) -> None:
             voice = studio.voice_picker(elem_id="cover-voice")
             separation = SeparationForm(studio, always=["vocals"])
             button = gr.Button(t("Make the cover"), variant="primary")
-            form, mix = ConversionForm(), Form(MixSettings)
+            audition, form, mix = AuditionForm(studio), ConversionForm(), Form(MixSettings)
             with gr.Accordion(t("Key, level and reverb"), open=False):
                 key_help = t("In semitones. The music moves too, except by whole octaves.")
                 form.settings.add(
                     "semitones", label=t("Key change"), info=key_help, minimum=-24, maximum=24
                 )
-                mix.add("vocal_level")
-                mix.add("reverb")
+                for name in MixSettings.model_fields:
+                    add_control(studio, mix, name)
+            form.add_finishing(studio)
             with gr.Accordion(t("Advanced"), open=False), gr.Tabs():
                 form.add_tabs(auto_pitch="singing", audio_format="mp3")
                 with gr.Tab(t("Separation")):
                     separation.add_advanced()
         with gr.Column():
             empty = t("Add a song, choose a voice and press Make the cover.")
-            panel = JobPanel(studio, MakeCover.kind, empty=empty, done=_summary)
-            audio = audio_player(t("Cover"), "cover-result")
+            panel = JobPanel(
+                studio,
+                MakeCover.kind,
+                AuditionSong.kind,
+                empty=empty,
+                done=partial(summary, whole=_summary),
+            )
             video = gr.Video(label=t("Cover"), interactive=False, buttons=[], visible=False)
-            download = gr.DownloadButton(t("Download"), visible=False, elem_id="cover-download")
-            with gr.Accordion(t("Stems"), open=False, visible=False) as stems:
-                gr.HTML(paragraph(t("The new vocal and the music add up to the cover.")))
-                players = StemPlayers("cover")
+            takes = TakesPanel(studio, panel, MakeCover.kind)
 
     def songs(values: Inputs) -> list[Path]:
         if not values[song]:
@@ -68,31 +76,32 @@ def build(studio: Studio) -> None:
             output=output,
             auto_named=True,
             for_browser=True,
+            take="whole",
             stems=output.parent / "stems",
             separation=separation.settings(values),
             mix=MixSettings.of(**mix.values(values)),
             **chosen,
         )
 
-    def results(status: JobStatus) -> list[Any]:
-        cover = status.result if isinstance(status.result, Cover) else Cover(outputs=[Path()])
-        output = cover.outputs[0]
-        ready, playable = output.is_file(), cover.playable or output
-        shown, is_film = str(playable) if playable.is_file() else None, is_video(playable)
-        return [
-            gr.update(value=None if is_film else shown, visible=not is_film),
-            gr.update(value=shown if is_film else None, visible=is_film),
-            gr.update(value=str(output) if ready else None, visible=ready),
-            gr.update(visible=ready),
-            *players.showing(cover.stems),
-        ]
+    def showing(name: str, values: Mapping[str, Any]) -> dict[Any, Any]:
+        shown = form.showing(studio, name, values) | mix.showing(values)
+        return shown | separation.showing(values) | {voice: name}
 
     inputs = {song, voice, *separation.components, *form.components, *mix.components}
     form.follow(studio, "cover", voice, is_song=True)
     studio.remember("cover", mix.controls | separation.controls)
     panel.start_on(button.click, make_task, inputs)
-    panel.show(results, [audio, video, download, stems, *players.components])
+    audition.connect(panel, make_task, inputs)
+    takes.connect(song, showing, make_task, inputs, [form.origin])
+    form.forget_song_on(song.upload)
+    panel.show(_film, [video])
     separation.show_estimate(songs, {song}, form.task.controls["device"], button)
+
+
+def _film(status: JobStatus) -> Any:
+    film = status.result.playable if isinstance(status.result, Cover) else None
+    is_there = film and is_video(film) and film.is_file()
+    return gr.update(value=str(film) if is_there else None, visible=bool(is_there))
 
 
 def _summary(status: JobStatus) -> str:

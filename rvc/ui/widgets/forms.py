@@ -51,6 +51,18 @@ class Form:
         values = {name: inputs[control] for name, control in self.controls.items()}
         return {name: value for name, value in values.items() if value not in (None, "")}
 
+    def showing(self, values: Mapping[str, Any]) -> dict[Any, Any]:
+        """The reverse of `values`: what is not among them goes back to its default."""
+        shown = {}
+        for name, control in self.controls.items():
+            value, field = values.get(name, control.value), describe(self.model, name)
+            if field.is_list and isinstance(control, gr.Textbox):
+                value = "\n".join(value)
+            elif isinstance(value, float) and isinstance(control, gr.Dropdown):
+                value = f"{value:g}"
+            shown[control] = value
+        return shown
+
 
 def text_line(label: str, info: str | None = None, **options: Any) -> gr.Textbox:
     return gr.Textbox(**{"value": "", "label": label, "info": info, "max_lines": 1, **options})
@@ -75,6 +87,13 @@ def _control(field: FieldSpec, overrides: dict[str, Any]) -> Any:
     if field.type is Path:
         return gr.File(**{"label": t(field.label), "height": 120, **overrides})
     options = {"label": t(field.label), "info": t(field.help), "value": field.default}
+    if field.is_list:
+        is_chosen = "choices" in overrides
+        options |= (
+            {"value": [], "multiselect": True}
+            if is_chosen
+            else {"value": "", "lines": 3, "max_lines": 8}
+        )
     options |= {"interactive": True, **overrides}
     if field.choices or "choices" in options:
         options["choices"] = _labelled(options.get("choices", field.choices))

@@ -111,7 +111,7 @@ class JobPanel:
         outputs: Sequence[Any],
         live: bool = False,
         inputs: Sequence[Any] = (),
-    ) -> None:
+    ) -> Any:
         """Fill `outputs` from `draw` when a job starts or ends; if `live`, on each Outcome too.
 
         `draw` gets the job's status, and then the values of `inputs`.
@@ -122,7 +122,7 @@ class JobPanel:
             return draw(job.status(), *values) if job else gr.skip()
 
         trigger = self._revision if live else self._phase
-        trigger.change(redraw, [self.job_id, *inputs], list(outputs), show_progress="hidden")
+        return trigger.change(redraw, [self.job_id, *inputs], list(outputs), show_progress="hidden")
 
     def _recall(self) -> Any:
         job = self._jobs.latest(*self._kinds)

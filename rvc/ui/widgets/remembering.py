@@ -55,11 +55,10 @@ def _rules(controls: Mapping[str, Any]) -> str:
 
 def _rule(control: Any) -> dict[str, Any]:
     kinds = {gr.Checkbox: "boolean", gr.Slider: "number", gr.Number: "number"}
-    kinds[gr.CheckboxGroup] = "object"
     is_free = getattr(control, "allow_custom_value", False)
     choices = None if is_free else getattr(control, "choices", None)
     return {
-        "type": kinds.get(type(control), "string"),
+        "type": "object" if isinstance(control.value, list) else kinds.get(type(control), "string"),
         "choices": choices and [value for _, value in choices],
         "usual": control.value,
     }

@@ -1,6 +1,6 @@
 """Choosing what to separate, by purpose, and seeing first how long it will take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +74,18 @@ class SeparationForm:
         if not steps:
             raise SettingsError("Tick at least one thing to take out.")
         return SeparationSettings.of(steps=steps, **self._form.values(values))
+
+    def showing(self, values: Mapping[str, Any]) -> dict[Any, Any]:
+        """The reverse of `settings`."""
+        home, steps = self._studio.workspace, values.get("steps", SeparationSettings().steps)
+        chosen = {
+            step if step in REMOVED else choose_model(step, home).purpose: step for step in steps
+        }
+        models = {
+            control: chosen.get(purpose, purpose) for purpose, control in self._models.items()
+        }
+        ticked = [purpose for purpose in chosen if purpose not in self._always]
+        return self._form.showing(values) | models | {self._steps: ticked}
 
     def show_estimate(
         self,

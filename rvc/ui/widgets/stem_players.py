@@ -10,20 +10,22 @@ from rvc.ui.widgets.forms import audio_player
 from rvc_i18n import t
 
 
+def stem_labels(is_cover: bool = False) -> dict[str, str]:
+    new = {"converted": t("New vocal"), "harmony": t("Harmony"), "vocals": t("Old vocal")}
+    return (new if is_cover else {"vocals": t("Vocals")}) | {
+        "instrumental": t("Instrumental"),
+        "backing": t("Backing vocals"),
+        "reverb": t("Reverb"),
+        "echo": t("Echo"),
+        "noise": t("Noise"),
+    }
+
+
 class StemPlayers:
     def __init__(self, name: str) -> None:
-        labels = {
-            "converted": t("New vocal"),
-            "vocals": t("Old vocal") if name == "cover" else t("Vocals"),
-            "instrumental": t("Instrumental"),
-            "backing": t("Backing vocals"),
-            "reverb": t("Reverb"),
-            "echo": t("Echo"),
-            "noise": t("Noise"),
-        }
         self._players = {
             stem: audio_player(label, f"{name}-{stem}", buttons=["download"], visible=False)
-            for stem, label in labels.items()
+            for stem, label in stem_labels().items()
         }
         self.components = list(self._players.values())
 

@@ -90,7 +90,8 @@ class ConvertBatch(FileConversion):
             else:
                 converter = task.converter(workspace, silent) if line.own_settings else converter
                 recording = read_recording(item.path, report=listen)
-                task.convert_into(target, converter, recording, line, listen)
+                done = converter.convert(recording, listen, line.speaker)
+                task.save(target, done, recording, listen)
             return FileResult(
                 status="skipped" if is_skipped else "converted",
                 outputs=[target.path],

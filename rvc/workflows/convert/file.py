@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field
 
+from rvc.core.audio.channels import to_mono, to_stereo
 from rvc.core.audio.decode import Recording, read_recording
 from rvc.core.audio.encode import CONVERTED_TAG, check_output, write_audio
+from rvc.core.audio.loudness import loudness_lufs
+from rvc.core.audio.spool import Spool
 from rvc.core.events import Progress, Report, notice
 from rvc.core.files import check_writable
 from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting
-from rvc.core.task import TaskResult
 from rvc.core.workspace import Workspace
+from rvc.workflows.convert.cache import RenderCache
 from rvc.workflows.convert.lines import Line, Script
+from rvc.workflows.convert.take_task import TakeResult, TakeTask
 from rvc.workflows.convert.task import ConversionTask
+from rvc.workflows.takes import keep_take, record_path
 
 if TYPE_CHECKING:
-    from rvc_infer.engine.offline import Conversion, Converter
+    from rvc_infer.engine.offline import Converter
+    from rvc_infer.engine.parts import Conversion
 
 
-class Converted(TaskResult):
+class Converted(TakeResult):
     seconds: float
     sample_rate: int
     semitones: float
@@ -44,26 +50,24 @@ class FileConversion(ConversionTask):
         shift = line.speaker if self.settings.auto_pitch != "off" else None
         return Origin(source=line.source, voice=voice, recipe=f"{recipe} {shift}")
 
-    def convert_into(
-        self, target: Target, converter: Converter, recording: Recording, line: Line, report: Report
-    ) -> Conversion:
-        done = converter.convert(recording, report, line.speaker)
+    def save(self, target: Target, done: Conversion, recording: Recording, report: Report) -> None:
         report(Progress("Saving"))
         audio, depth = done.audio, self.settings.depth
         semitones = round(done.semitones, 2)
         target.facts.update(seconds=audio.seconds, sample_rate=audio.rate, semitones=semitones)
         with target.writing(report) as path:
             write_audio(path, audio, self.format, CONVERTED_TAG, recording.media, depth)
-        return done
 
 
-class ConvertFile(FileConversion):
+class ConvertFile(FileConversion, TakeTask):
     kind: ClassVar[str] = "convert"
 
     source: Path
-    output: Path
-    auto_named: bool = False  # We chose the output's name, and the user at most its folder.
     draws_picture: bool = False
+    keeps_parts: bool = False  # for the next change of a stretch. A take always does.
+
+    def on_excerpt(self, file: Path, **fields: Any) -> Self:
+        return self.changed(source=file, draws_picture=False, **fields)
 
     def run(self, workspace: Workspace, report: Report) -> Converted:
         # What can be refused is refused before any model loads.
@@ -73,6 +77,7 @@ class ConvertFile(FileConversion):
         if not self.auto_named:
             refuse_overwriting(self.output, self.source, *inputs)
         check_writable(self.output)
+        self.check_choices(recording.seconds, workspace)
         line, voice = Line(source=Identity.of(self.source)), Identity.of(inputs[0])
         home, wanted = self.output.parent, self.output
         if found := self._as_line_of_batch(line.source, voice):
@@ -94,19 +99,54 @@ class ConvertFile(FileConversion):
             target = outputs.target(wanted, origin)
 
         def result() -> Converted:
-            return Converted(outputs=[target.path], timings=converter.timings, **target.facts)
+            take, timings = self.take_id(origin), converter.timings
+            return Converted(outputs=[target.path], take=take, timings=timings, **target.facts)
 
         is_done = target.is_done and (not self.draws_picture or result().picture.exists())
-        if self.skip_done and is_done:
+        is_listed = not self.take or record_path(self.take_id(origin), workspace).exists()
+        if self.skip_done and is_done and is_listed:
             report(notice("{name} was already made with these settings.", name=target.path.name))
             return result()
-        done = task.convert_into(target, converter, recording, line, report)
+        done = task._convert(target, converter, recording, line, workspace, report)
         if self.draws_picture:
             from rvc.workflows.convert.picture import draw_comparison
 
-            picture = result().picture
-            draw_comparison(picture, recording.audio, done.audio, done.source_hz, done.wanted_hz)
+            picture, after = result().picture, to_mono(done.audio)
+            draw_comparison(picture, recording.audio, after, done.source_hz, done.wanted_hz)
         return result()
+
+    def _convert(
+        self,
+        target: Target,
+        converter: Converter,
+        recording: Recording,
+        line: Line,
+        workspace: Workspace,
+        report: Report,
+    ) -> Conversion:
+        if not (self.take or self.keeps_parts):
+            self.save(
+                target,
+                done := converter.convert(recording, report, line.speaker),
+                recording,
+                report,
+            )
+            return done
+        renders = RenderCache(workspace, f"{line.source.digest} {line.speaker}")
+        self.play_opening(recording.audio, renders, report)
+        parts = self.arranged(
+            recording.seconds, lambda: recording, renders, report, None, line.speaker
+        )
+        self.save(target, done := converter.finish(parts, recording, report), recording, report)
+        if self.take:
+            take = self.new_take(
+                target.origin, seconds=done.audio.seconds, tracks=["converted"],
+                lufs=loudness_lufs(to_stereo(done.audio)),
+                original_lufs=loudness_lufs(to_stereo(recording.audio)),
+            )  # fmt: skip
+            files: dict[str, Path | Spool] = {"result": target.path, "converted": done.audio}
+            keep_take(take, (self.source, recording.audio), files, parts, workspace)
+        return done
 
     def _as_line_of_batch(
         self, source: Identity, voice: Identity

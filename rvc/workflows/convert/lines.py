@@ -106,7 +106,9 @@ class Script:
 
     def redo(self, name: str, given: ConversionSettings) -> None:
         """Have one line keep whatever it is given that the others were not."""
-        own = given.model_dump(exclude_unset=True) | implied_by(given.model_fields_set)
+        own: dict[str, Any] = given.model_dump(exclude_unset=True) | implied_by(
+            given.model_fields_set
+        )
         usual = self.settings_of(None)
         own = {key: value for key, value in own.items() if value != getattr(usual, key)}
         if file := own.get("pitch_file"):  # An upload is gone by the next run.
@@ -145,7 +147,7 @@ class Script:
         for heard, count in Counter(batch.lines[name].speaker for name in files).items():
             if heard and len(files) > 1:
                 shift = heard.semitones_into(
-                    voice.pitch_range, settings.auto_pitch, settings.semitones
+                    voice.pitch_range, settings.pitch_mode, settings.semitones
                 )
                 report(
                     notice(

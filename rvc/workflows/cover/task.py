@@ -1,12 +1,11 @@
 """Making a cover."""
 
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pydantic import Field
-
-from rvc.core.audio.channels import to_mono, to_stereo
-from rvc.core.audio.decode import Recording, read_recording
+from rvc.core.audio.decode import read_recording
 from rvc.core.audio.encode import (
     CONVERTED_TAG,
     check_output,
@@ -15,60 +14,41 @@ from rvc.core.audio.encode import (
     is_video,
     write_audio,
 )
-from rvc.core.audio.levels import OUTPUT_PEAK
+from rvc.core.audio.loudness import HOP_SAMPLES, loudness_gains, loudness_lufs
 from rvc.core.audio.media import MediaInfo, probe
-from rvc.core.audio.mixing import at_rate, difference, rms, weighted_sum
+from rvc.core.audio.mixing import at_rate, weighted_sum, with_gains
 from rvc.core.audio.spool import Spool
-from rvc.core.events import Notice, Progress, Report, notice, silent
+from rvc.core.events import Progress, Report, silent
 from rvc.core.files import check_writable
 from rvc.core.outputs import Identity, Origin, Outputs, Target, refuse_overwriting, targets
 from rvc.core.paths import StrPath
 from rvc.core.settings.base import Settings
 from rvc.core.settings.conversion import ConversionSettings
-from rvc.core.task import TaskResult
 from rvc.core.workspace import Workspace
 from rvc.voices.saved_settings import PITCH_SETTINGS, saved_settings, with_saved
-from rvc.workflows.convert.task import ConversionTask, VoiceLike, voice_fields
-from rvc.workflows.cover.cache import SongCache
-from rvc.workflows.cover.effects import reverberation, shift_key
+from rvc.workflows.convert.cache import RenderCache
+from rvc.workflows.convert.take_task import TakeResult, TakeTask
+from rvc.workflows.convert.task import VoiceLike, voice_fields, voice_recipe
+from rvc.workflows.cover.mix import MixSettings
 from rvc.workflows.cover.playback import playable_copy
+from rvc.workflows.cover.tracks import Song, new_tracks, working_rate
+from rvc.workflows.takes import keep_take
 from rvc_uvr5.chain import Separators
-from rvc_uvr5.estimate import estimate
-from rvc_uvr5.settings import REMOVED, SeparationSettings
+from rvc_uvr5.settings import SeparationSettings
 
-# Reverb, echo and noise belong to the old voice, and go with it.
-_BAND = ("instrumental", "backing")
+_NEW_STEMS = ("converted", "harmony")
 
 
-class MixSettings(Settings):
-    vocal_level: float = Field(
-        default=0,
-        ge=-20,
-        le=20,
-        title="Vocal level",
-        description="In dB. At 0 the new vocal is as loud as the original one.",
-    )
-    reverb: float = Field(
-        default=0,
-        ge=0,
-        le=1,
-        title="Reverb",
-        description="Adds the sound of a hall to the new vocal.",
-    )
-
-
-class Cover(TaskResult):
+class Cover(TakeResult):
     stems: dict[str, Path] = {}
-    playable: Path | None = None  # a copy for browsers, if they cannot play the cover itself
+    playable: Path | None = None  # a video that browsers show: the cover, or a copy of it
 
 
-class MakeCover(ConversionTask):
+class MakeCover(TakeTask):
     kind: ClassVar[str] = "cover"
     lane: ClassVar[str] = "separate"
 
     song: Path
-    output: Path
-    auto_named: bool = False  # We chose the output's name.
     stems: Path | None = None  # a folder, if the stems are wanted too
     for_browser: bool = False  # A video that browsers cannot play gets a copy that they can.
     separation: SeparationSettings = SeparationSettings()
@@ -76,6 +56,9 @@ class MakeCover(ConversionTask):
 
     def run(self, workspace: Workspace, report: Report) -> Cover:
         return self.with_saved(workspace, report)._make(workspace, report)
+
+    def on_excerpt(self, file: Path, **fields: Any) -> Self:
+        return self.changed(song=file, stems=None, for_browser=False, **fields)
 
     def with_saved(self, workspace: Workspace, report: Report) -> Self:
         """Automatic pitch may move a vocal only by octaves, whatever it sounds like."""
@@ -99,85 +82,95 @@ class MakeCover(ConversionTask):
         check_writable(self.output)
         if self.stems:
             check_writable(self.stems / self.output.name)
+        backing = self.mix.backing_voice and voice_recipe(self.mix.backing_voice, workspace)
         report(Progress("Reading the recording"))
-        song, source = read_recording(self.song, stereo=True, report=report), Identity.of(self.song)
-        cache = SongCache(source.digest, song.audio, workspace)
-        stems, separated = self._separate(song.audio, cache, workspace, report)
-        converted, recipe = self._convert(stems["vocals"], separated, cache, workspace, report)
-        report(Progress("Mixing"))
-        keeps_level = song.audio.peak > 1 and self._holds_any_level(media)
-        cover, stems = self._mixed(song.audio, stems, converted, keeps_level)
+        source = Identity.of(self.song)
+        cache = RenderCache(workspace, source.digest)
+        audio = cache.audio(
+            "song", lambda: read_recording(self.song, stereo=True, report=report).audio
+        )
+        self.check_choices(audio.seconds, workspace)
+        chain = self._separators(workspace, report)
+        singing = self.changed(settings=self.settings.changed(output_rate=working_rate(audio)))
+        singing.play_opening(audio, cache.within(chain.recipes[-1]), report)
+        song = Song.separated(audio, chain, cache, report)
+        tracks, parts = new_tracks(singing, self.mix, song, bool(self.take), report)
+        song_lufs = cache.facts("loudness", lambda: {"lufs": loudness_lufs(audio)})["lufs"]
+        lufs = self.settings.loudness or song_lufs
+        keeps_level = audio.peak > 1 and self._holds_any_level(media) and not self.settings.loudness
+        cover, tracks = self._mixed(tracks, lufs, keeps_level, report)
 
         report(Progress("Saving"))
-        origin = Origin(source=source, voice=Identity.of(inputs[1]), recipe=f"{recipe} {self.mix}")
+        recipe = f"{chain.recipes[-1]} {self.recipe(workspace)} {self.mix} {backing}"
+        origin = Origin(source=source, voice=Identity.of(inputs[1]), recipe=recipe)
         target = Target(None, self.output, self.output, origin)
         if self.auto_named:
             target = Outputs(self.output.parent, inputs).target(self.output, origin)
-        self._save(target, cover, CONVERTED_TAG, media, report)
-        saved = {}
-        if self.stems:
-            outputs = Outputs(self.stems, [*inputs, target.path])
-            ending = "wav" if keeps_level else "flac"
-            places = targets(
-                target.path.stem,
-                lambda name: [(outputs, outputs.folder / f"{name}_{s}.{ending}") for s in stems],
-                origin,
-            )
-            for (name, stem), place in zip(stems.items(), places, strict=True):
-                self._save(place, stem, CONVERTED_TAG * (name == "converted"), media, report)
-                saved[name] = place.path
-        playable = playable_copy(target.path, cover) if self.for_browser else None
-        return Cover(outputs=[target.path, *saved.values()], stems=saved, playable=playable)
+        stems = song.stems | tracks if self.stems else {}
+        places = self._stem_targets(stems, target, inputs, "wav" if keeps_level else "flac")
+        # The old vocal and what was taken out of it stay the same from one mix to the next.
+        lasting = f"{chain.recipes[-1]} {cover.rate} {self.settings.depth}"
+        for name in places.keys() - tracks.keys():
+            path, own = places[name].path, origin.model_copy(update={"recipe": lasting})
+            places[name] = Outputs(path.parent).target(path, own)
+        with ThreadPoolExecutor() as encoders:
+            saves = [encoders.submit(self._save, target, cover, CONVERTED_TAG, media, report)]
+            for name, place in places.items():
+                stem = at_rate(stems[name], cover.rate)
+                is_new = name in _NEW_STEMS or (name == "backing" and bool(backing))
+                saves.append(
+                    encoders.submit(self._save, place, stem, CONVERTED_TAG * is_new, media, report)
+                )
+        for save in saves:
+            save.result()
+        saved = {name: place.path for name, place in places.items()}
+        if self.take:
+            take = self.new_take(
+                origin, self.mix, self.separation, seconds=cover.seconds, tracks=list(tracks),
+                lufs=lufs, original_lufs=song_lufs,
+            )  # fmt: skip
+            keep_take(take, (self.song, audio), {"result": target.path} | saved, parts, workspace)
+        return Cover(
+            outputs=[target.path, *saved.values()],
+            stems=saved,
+            playable=playable_copy(target.path, cover) if self.for_browser else None,
+            take=self.take_id(origin),
+        )
 
-    def _separate(
-        self, song: Spool, cache: SongCache, workspace: Workspace, report: Report
-    ) -> tuple[dict[str, Spool], str]:
-        """Return the stems, and a recipe that identifies the voice among them."""
+    def _separators(self, workspace: Workspace, report: Report) -> Separators:
+        """Backing vocals that get a voice are taken out, whether that was asked for or not."""
         chain = Separators(self.separation, workspace, self.device, report)
-        cached = [cache.get(recipe) for recipe in chain.recipes]
-        if needed := [model for model, done in zip(chain.models, cached, strict=True) if not done]:
-            report(Notice(estimate(needed, song.seconds, workspace, chain.device)))
-        stems, voice = {}, song
-        for model, recipe, done in zip(chain.models, chain.recipes, cached, strict=True):
-            before, voice = voice, done or cache.put(recipe, chain.voice(model, voice, report))
-            stems[REMOVED[model.purpose]] = difference(before, voice)
-        return stems | {"vocals": voice}, chain.recipes[-1]
-
-    def _convert(
-        self, vocals: Spool, separated: str, cache: SongCache, workspace: Workspace, report: Report
-    ) -> tuple[Spool, str]:
-        if converted := cache.get(recipe := f"{separated} {self.recipe(workspace)}"):
-            return converted, recipe
-        recording = Recording(to_mono(vocals), vocals.seconds, vocals.rate)
-        done = self.converter(workspace, report).convert(recording, report)
-        if done.semitones != self.settings.semitones:
-            report(
-                notice("The pitch moved by {semitones:+.1f} semitones.", semitones=done.semitones)
-            )
-        recipe = f"{separated} {self.recipe(workspace)}"  # with any model that came meanwhile
-        return cache.put(recipe, to_stereo(at_rate(done.audio, vocals.rate, len(vocals)))), recipe
+        if not self.mix.backing_voice or any(model.purpose == "lead" for model in chain.models):
+            return chain
+        first, *later = self.separation.steps
+        separation = self.separation.changed(steps=[first, "lead", *later])
+        return Separators(separation, workspace, self.device, report)
 
     def _mixed(
-        self, song: Spool, stems: dict[str, Spool], vocal: Spool, keeps_level: bool
+        self, tracks: dict[str, Spool], lufs: float, keeps_level: bool, report: Report
     ) -> tuple[Spool, dict[str, Spool]]:
-        """Return the cover and its stems. The band's and the new vocal add up to it."""
-        band = {name: stems[name] for name in _BAND if name in stems}
-        old_vocal = weighted_sum((1, song), *((-1, stem) for stem in band.values()))
-        if self.mix.reverb:
-            vocal = weighted_sum((1, vocal), (self.mix.reverb, reverberation(vocal)))
-        gain = rms(old_vocal) / max(rms(vocal), 1e-9) * 10 ** (self.mix.vocal_level / 20)
-        # Octaves keep the key. For the rest the band moves the shorter way.
-        key_change = (self.settings.semitones + 6) % 12 - 6
-        parts = {name: shift_key(stem, key_change) for name, stem in band.items()}
-        parts["converted"] = weighted_sum((gain, vocal))
-        rate = self.settings.output_rate or song.rate
-        stems = {name: at_rate(stem, rate) for name, stem in (stems | parts).items()}
-        cover = weighted_sum(*((1, stems[name]) for name in parts))
-        peak = max(cover.peak / OUTPUT_PEAK, *(stems[name].peak for name in parts))
-        if peak <= 1 or keeps_level:
-            return cover, stems
-        lowered = {name: weighted_sum((1 / peak, stem)) for name, stem in stems.items()}
-        return weighted_sum((1 / peak, cover)), lowered
+        """Return the cover, and any stems. They get the same gains, and so still add up to it."""
+        if rate := self.settings.output_rate:
+            tracks = {name: at_rate(track, rate) for name, track in tracks.items()}
+        cover = weighted_sum(*((1, track) for track in tracks.values()))
+        gains = loudness_gains(cover, lufs, report, tracks.values(), limits=not keeps_level)
+        stems = {
+            name: with_gains(tracks[name], gains, HOP_SAMPLES) for name in tracks if self.stems
+        }
+        return with_gains(cover, gains, HOP_SAMPLES), stems
+
+    def _stem_targets(
+        self, stems: Collection[str], cover: Target, inputs: list[Path], ending: str
+    ) -> dict[str, Target]:
+        if not self.stems:
+            return {}
+        outputs = Outputs(self.stems, [*inputs, cover.path])
+        places = targets(
+            cover.path.stem,
+            lambda name: [(outputs, outputs.folder / f"{name}_{stem}.{ending}") for stem in stems],
+            cover.origin,
+        )
+        return dict(zip(stems, places, strict=True))
 
     def _holds_any_level(self, media: MediaInfo) -> bool:
         audio_format = None if is_video(self.output) else format_of(self.output, self.format)
@@ -206,8 +199,8 @@ def make_cover(
 ) -> Path:
     """Make a cover of a song or a video. `stems` is a folder for those too.
 
-    Other keywords are `steps`, `half` and `aggressiveness` as for `separate`, `vocal_level`,
-    `reverb`, and the fields of `ConversionSettings`.
+    Other keywords are `steps`, `half` and `aggressiveness` as for `separate`, and the fields of
+    `MixSettings` and `ConversionSettings`.
     """
     fields, home = voice_fields(voice, device, workspace)
     task = cover_task(settings, song=song, output=output, stems=stems, **fields)
@@ -216,12 +209,15 @@ def make_cover(
 
 
 def cover_task(settings: dict[str, Any], **fields: Any) -> MakeCover:
-    """Sort flat settings into the task's three groups."""
+    return MakeCover.of(**sorted_settings(settings), **fields)
+
+
+def sorted_settings(settings: dict[str, Any]) -> dict[str, Settings]:
+    """Sort flat settings into a cover's three groups."""
     rest = dict(settings)
 
     def taken(model: type[Settings]) -> Settings:
         return model.of(**{name: rest.pop(name) for name in model.model_fields if name in rest})
 
     separation, mix = taken(SeparationSettings), taken(MixSettings)
-    conversion = ConversionSettings.of(**rest)
-    return MakeCover.of(separation=separation, mix=mix, settings=conversion, **fields)
+    return {"separation": separation, "mix": mix, "settings": ConversionSettings.of(**rest)}

@@ -65,7 +65,7 @@ def check_dataset(manifest: Manifest) -> DatasetCheck:
     if bandwidth_hz := typical_bandwidth_hz(manifest):
         rate = rate_for(bandwidth_hz)
         findings += _findings(used, bandwidth_hz, rate)
-    warnings = list(_warnings(measured))
+    warnings = list(_warnings(measured, bool(manifest.denoise)))
     if minutes < _ENOUGH_MINUTES:
         warnings.insert(
             0, message("That is little to learn from. Ten minutes give a better voice.")
@@ -127,7 +127,7 @@ def _findings(used: dict[str, DatasetFile], bandwidth_hz: float, rate: str) -> I
         yield message("Nothing is clipped.")
 
 
-def _warnings(measured: dict[str, RecordingQuality]) -> Iterator[Message]:
+def _warnings(measured: dict[str, RecordingQuality], is_cleaned: bool) -> Iterator[Message]:
     files = measured.items()
     if names := [name for name, each in files if each.clipped_share > _CLIPPED_SHARE]:
         yield message(
@@ -146,6 +146,8 @@ def _warnings(measured: dict[str, RecordingQuality]) -> Iterator[Message]:
             "Never really quiet, so listen for noise or music behind the voice: {names}.",
             names=_listed(names),
         )
+        if not is_cleaned:
+            yield message("If that is noise, set Clean-up to 1 (--denoise 1) and prepare again.")
     if pairs := list(_near_duplicates(measured)):
         yield message("Probably duplicates, of which one is enough: {names}.", names=_listed(pairs))
 

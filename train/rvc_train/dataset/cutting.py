@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -35,8 +36,13 @@ def cut_file(
         original = read_recording(path, report=report).audio
     except (AudioError, PermissionError, FileNotFoundError) as error:
         return DatasetFile(skipped=explain(error).to_json())
-    tracks = []
-    for _, piece in levelled_pieces(without_rumble(original, rate), settings.clip_seconds):
+    tracks, audio = [], without_rumble(original, rate)
+    if settings.denoise:
+        from rvc_infer.denoiser import denoised
+
+        blocks = takewhile(lambda _: not stopping.is_set(), denoised(audio, settings.denoise))
+        audio = Spool.of(blocks, rate)
+    for _, piece in levelled_pieces(audio, settings.clip_seconds):
         frames = len(piece) * FRAMES_PER_SECOND // rate
         if stopping.is_set():
             break

@@ -153,14 +153,17 @@ def _cut_dataset(experiment: Experiment, found: Recordings, report: Report) -> D
 
 def _carry_over(experiment: Experiment, old: Manifest | None, paths: dict[str, Path]) -> Manifest:
     settings = experiment.settings
-    manifest = Manifest(rate_hz=settings.rate_hz, clip_seconds=settings.clip_seconds)
+    manifest = Manifest(
+        rate_hz=settings.rate_hz, clip_seconds=settings.clip_seconds, denoise=settings.denoise
+    )
     manifest.next_number = max(
         clips.first_free_number(experiment.folder), old.next_number if old else 0
     )
     if old is None:
         return manifest
     manifest.speakers = old.speakers
-    is_cut_alike = (old.rate_hz, old.clip_seconds) == (manifest.rate_hz, manifest.clip_seconds)
+    shaping = {"rate_hz", "clip_seconds", "denoise"}
+    is_cut_alike = old.model_dump(include=shaping) == manifest.model_dump(include=shaping)
     for name, source in old.sources.items():
         made = [experiment.clip(clip) for clip in source.clips]
         if source.is_adopted and old.rate_hz != manifest.rate_hz:

@@ -87,6 +87,7 @@ class Manifest(TrainingRecord):
 
     rate_hz: int
     clip_seconds: float
+    denoise: float = 0
     complete: bool = False
     # Never reused, so that nothing computed from an old clip can pass for a new one's.
     next_number: int = 0

@@ -16,6 +16,7 @@ from rvc.ui.widgets.conversion_form import (
 )
 from rvc.ui.widgets.forms import Form
 from rvc.ui.widgets.markup import text
+from rvc.ui.widgets.song_controls import add_control
 from rvc_i18n import t
 
 ORDER = 22
@@ -48,8 +49,10 @@ def build(studio: Studio) -> None:
                     form.add("block_ms")
                     form.add("pitch_method", info=t("auto is pm on a CPU, and rmvpe on a GPU."))
                 for name in live_settings("adjustable"):
+                    if name == "harmony_level":
+                        add_control(studio, form, "harmony")
                     if name not in form.controls:
-                        form.add(name)
+                        add_control(studio, form, name)
                 with gr.Row():
                     form.add("speaker")
                     device = task.add("device", info=t("Applies from the next Start."))

@@ -79,6 +79,7 @@ class TrainingForm(Form):
                 self.add_row("version", "uses_pitch")
                 self.add_row("pitch_method", "encoder")
                 self.add_row("speaker_folders", "clip_seconds")
+                self.add("denoise")
             with gr.Tab(t("Starting point")):
                 self.add_path("pretrained_generator")
                 self.add_path("pretrained_discriminator")

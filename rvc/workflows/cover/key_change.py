@@ -1,47 +1,17 @@
-"""Reverb for the new vocal, and a change of key for the band."""
+"""A change of key for the band."""
 
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import ffmpeg
-import numpy as np
 
 from rvc.core.audio.decode import read_recording
 from rvc.core.audio.mixing import at_rate
 from rvc.core.audio.program import file_url, find_ffmpeg, running
-from rvc.core.audio.resample import fit_length
-from rvc.core.audio.spool import Samples, Spool
+from rvc.core.audio.spool import Spool
 from rvc.core.errors import AudioError
-
-_DECAY_SECONDS = 1.6  # to -60 dB
-_FIRST_REFLECTION_SECONDS = 0.02
-_REVERB_BAND_HZ = (200, 6000)
-
-
-def reverberation(voice: Spool) -> Spool:
-    """Return the sound of a hall alone, about as loud as the voice, and different in each ear."""
-    from scipy import signal
-
-    rate = voice.rate
-    seconds = np.arange(round(_DECAY_SECONDS * rate))[:, None] / rate
-    low, high = _REVERB_BAND_HZ
-    band = signal.butter(1, [low, min(high, 0.45 * rate)], "bandpass", fs=rate, output="sos")
-    noise = np.random.default_rng(0).standard_normal((len(seconds), 2))
-    decay = 10 ** (-3 * seconds / _DECAY_SECONDS) * (seconds > _FIRST_REFLECTION_SECONDS)
-    response = signal.sosfilt(band, noise * decay / np.linalg.norm(decay), axis=0)
-
-    def blocks() -> Iterator[Samples]:
-        tail = np.zeros((0, 2))
-        for block in voice.blocks():
-            sound = signal.fftconvolve(block, response, axes=0)
-            sound += fit_length(tail, len(sound))
-            tail = sound[len(block) :]
-            yield sound[: len(block)]
-
-    return Spool.of(blocks(), rate, 2)
 
 
 def shift_key(music: Spool, semitones: float) -> Spool:
