@@ -1,0 +1,1 @@
+"""Measuring what finishes a song: clean-up, tuning, the mix and its loudness."""
