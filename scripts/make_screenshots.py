@@ -56,9 +56,10 @@ def cover(page: Page, song: Path) -> None:
     shoot(page, "cover-2-voice", 540, page.locator("#cover-voice"), button)
     button.click()
     page.locator(".rvc-job-cover .rvc-success").wait_for()
+    page.locator("#cover-download").wait_for()
     more = page.get_by_role("button", name="Key, level and reverb")
     more.click()
-    shoot(page, "cover-3-result", 850, page.locator("#cover-download"), more.locator(".."))
+    shoot(page, "cover-3-result", 900, page.locator("#cover-download"), more.locator(".."))
 
 
 if __name__ == "__main__":
@@ -75,7 +76,8 @@ if __name__ == "__main__":
         mix = voice + separators.band(len(voice) / separators.RATE)
         song = write_wav(home.root / "My song.wav", mix, separators.RATE)
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=QUIET.split()
+            executable_path=shutil.which("chromium") or shutil.which("chromium-headless-shell"),
+            args=QUIET.split(),
         )
         with running_app(home) as (address, _):
             page = browser.new_page(viewport={"width": 1100, "height": 900}, locale="en-US")

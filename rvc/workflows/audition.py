@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
@@ -164,7 +163,7 @@ def audition(
     A `song` is separated and mixed as for a cover, and takes the keywords of `make_cover`.
     """
     fields, home = voice_fields(voice, device, workspace)
-    fields |= {"source": source, "output": output, "more_voices": list(map(os.fspath, more_voices))}
+    fields |= {"source": source, "output": output, "more_voices": list(map(str, more_voices))}
     return audition_task(song, settings, vary=vary, **fields).run(home, report).outputs
 
 
