@@ -57,7 +57,7 @@ KINDS = {
         VoiceKind(
             "light", mark("Light"), ".safetensors", "rvc_infer.kinds.light.renderer",
             trainer="rvc_train.kinds.light.trainer", state_files=("L",), feature_megabytes=40,
-            curves={"loss/spectrum": mark("Spectrum"), "loss/envelope": mark("Envelope")},
+            curves={"loss/envelope": mark("Envelope")},
             usual={"minutes": 20, "epochs": 20_000},  # The clock ends its training.
         ),
         VoiceKind("instant", mark("Instant"), ".safetensors", "rvc_infer.kinds.instant.renderer"),

@@ -9,6 +9,7 @@ from rvc_infer.spectral import world
 from rvc_infer.spectral.statistics import mean, speech_weights
 from tests.support.reference import shared
 from tests.support.signals import level_db, median_pitch_hz, speech, tone
+from tests.support.unvoiced import check_unvoiced_sounds_are_kept
 
 RATE = 16_000
 
@@ -103,6 +104,10 @@ def test_input_that_is_hardly_a_sound_comes_back_at_its_length(man, samples):
     output = convert(man, samples)
     assert len(output) == len(samples)
     assert np.abs(output).max() <= 4 * np.abs(samples).max()
+
+
+def test_breaths_whispers_and_s_sounds_are_kept_without_a_pitch(man):
+    check_unvoiced_sounds_are_kept(man)
 
 
 def test_room_noise_is_not_raised_to_speech(man):

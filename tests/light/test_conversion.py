@@ -11,6 +11,7 @@ from rvc_infer.kinds.light.retrieval import Retrieval
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.voice import load_voice
 from tests.support.signals import level_db, speech
+from tests.support.unvoiced import check_unvoiced_sounds_are_kept
 
 CLIP = speech()[8000:32_000]
 
@@ -56,6 +57,10 @@ def test_each_control_is_heard_and_nothing_else_varies(voice, plain):
     np.testing.assert_array_equal(convert(voice), plain)
     for change in ({"seed": 1}, {"index_rate": 0}, {"protect": 0}, {"formant_shift": 3}):
         assert np.abs(convert(voice, **change) - plain).max() > 1e-4, change
+
+
+def test_breaths_whispers_and_s_sounds_are_kept_without_a_pitch(voice):
+    check_unvoiced_sounds_are_kept(voice)
 
 
 def test_a_pitch_file_keeps_its_gaps(voice, tmp_path):

@@ -16,10 +16,11 @@ _WINDOW_VECTORS = 600
 _CONTEXT_VECTORS = 12
 
 
-def aligned_wave(audio: Samples, level: float | None = None) -> Samples:
-    """Pad 16 kHz audio so that each vector lies midway between its two frames."""
+def aligned_wave(audio: Samples) -> Samples:
+    """Bring 16 kHz audio to unit variance, and pad it to centre each vector on its two frames."""
     before = (CONTENT_WINDOW_SAMPLES - FRAME_SAMPLES) // 2
-    return _piece(np.pad(audio, (before, CONTENT_WINDOW_SAMPLES)), 0, _vectors(audio), level)
+    padded = np.pad(audio / max(float(audio.std()), 1e-8), (before, CONTENT_WINDOW_SAMPLES))
+    return _piece(padded, 0, _vectors(audio))
 
 
 def aligned_features(
@@ -27,17 +28,13 @@ def aligned_features(
     audio: Samples,
     layers: Sequence[int],
     advance: Callable[[float], None],
-    level: float | None = None,
 ) -> Tensor:
-    """Give (vectors, the layers side by side), and tell `advance` the share that is done.
-
-    The audio is divided by `level`, or else each window by its own.
-    """
-    wave, vectors, pieces = aligned_wave(audio, level=1), _vectors(audio), []
+    """Give (vectors, the layers side by side), and tell `advance` the share that is done."""
+    wave, vectors, pieces = aligned_wave(audio), _vectors(audio), []
     edges = np.linspace(0, vectors, -(-vectors // _WINDOW_VECTORS) + 1).astype(int)
     for start, stop in pairwise(edges.tolist()):
         first = max(start - _CONTEXT_VECTORS, 0)
-        outputs = encoder.layers(_piece(wave, first, stop + _CONTEXT_VECTORS, level), layers)
+        outputs = encoder.layers(_piece(wave, first, stop + _CONTEXT_VECTORS), layers)
         pieces.append(torch.cat(outputs, dim=1)[start - first : stop - first].cpu())
         advance(stop / vectors)
     return torch.cat(pieces)
@@ -47,7 +44,6 @@ def _vectors(audio: Samples) -> int:
     return (len(audio) // FRAME_SAMPLES + 1) // 2
 
 
-def _piece(wave: Samples, start: int, stop: int, level: float | None) -> Samples:
+def _piece(wave: Samples, start: int, stop: int) -> Samples:
     end = (stop - 1) * CONTENT_HOP_SAMPLES + CONTENT_WINDOW_SAMPLES
-    piece = wave[start * CONTENT_HOP_SAMPLES : end]
-    return piece / max(float(piece.std() if level is None else level), 1e-8)
+    return wave[start * CONTENT_HOP_SAMPLES : end]

@@ -16,6 +16,7 @@ from rvc.voices.info import VoiceInfo
 from rvc_infer.pitch.track import Track
 
 _PROTECT_OFF = 0.5
+_INDEX_RATES = (0, 0.75, 1)
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,10 @@ class Renderer(Protocol):
         """As `prepare`, for live use. Each call gives a fresh state."""
 
 
-def consonant_share(settings: ConversionSettings) -> float:
-    """How much of their retrieval instant and light voices keep in unvoiced frames."""
-    return (settings.protect / _PROTECT_OFF) ** 2
+def voice_shares(settings: ConversionSettings, usual: float, voicing: Samples) -> Samples:
+    """How much of each frame comes from the voice's own sounds: `usual` in a vowel, by default."""
+    in_vowels = float(np.interp(settings.index_rate, _INDEX_RATES, (0, usual, 1)))
+    return in_vowels * (voicing + (1 - voicing) * settings.protect / _PROTECT_OFF)
 
 
 def checked(samples: Samples, voice: VoiceInfo) -> Samples:

@@ -1,1 +1,1 @@
-"""Spectra, and the WORLD vocoder."""
+"""What instant and light voices share: spectral envelopes, and the vocoder that plays them."""

@@ -12,23 +12,26 @@ from rvc_infer.spectral.world import Bands, log_power
 Weights = NDArray[np.float32]
 
 # In natural-log power, where 1 is 4.3 dB.
-_SPEECH_RANGE = 8
+_PAUSE_LEVEL = -6.2
 _SPEECH_RAMP = 2
-_PAUSE_WEIGHT = 0.02
-_VARIANCE_FLOOR = 0.05
+_VARIANCE_FLOOR = 0.02
 
-# A covariance from a few frames is mostly chance, so it starts from this many of the target's.
-_PRIOR_FRAMES = 30
 _GAIN_LIMITS = (0.3, 3.0)
 _FULL_TRUST_FRAMES = 80
 _FULL_TRUST_VARIETY = 0.5
+_REMEMBERED_FRAMES = 2000
+_STALE_SHARE = 0.05
+
+
+def above_pauses(level: NDArray[np.float32]) -> Weights:
+    """Weigh frames from 1 for speech down to 0 for pauses, where the speech's level is 0."""
+    return np.asarray(((level - _PAUSE_LEVEL) / _SPEECH_RAMP + 0.5).clip(0, 1), dtype=np.float32)
 
 
 def speech_weights(envelope: Bands) -> Weights:
-    """Weigh frames from 1 for speech down to nearly 0 for pauses."""
+    """The same for a whole recording, at any level."""
     level = log_power(envelope)
-    above_pauses = level - (np.percentile(level, 95) - _SPEECH_RANGE)
-    return np.asarray(np.clip(above_pauses / _SPEECH_RAMP, _PAUSE_WEIGHT, 1), dtype=np.float32)
+    return above_pauses(level - np.log(power_of_speech(np.exp(level))))
 
 
 def mean(frames: np.ndarray, weights: Weights) -> np.ndarray:
@@ -56,25 +59,66 @@ class Gaussian:
         offsets, frames = envelope - centre, float(weights.sum())
         return cls(centre, (offsets.T * weights) @ offsets / max(frames, 1e-6), frames)
 
+    def variety(self, bands: int | None = None) -> float:
+        """The spread of the spectrum's shape in the first `bands`, without that of its level."""
+        covariance = self.covariance[:bands, :bands]
+        return float(np.sqrt(max(np.trace(covariance) - covariance.sum() / len(covariance), 1e-12)))
 
-def transport(envelope: Bands, source: Gaussian, target: Gaussian) -> Bands:
-    """Give frames the target's mean and covariance while moving them as little as possible.
+
+class RunningMean:
+    """Of a whole segment at once, or of the last 20 s of a stream's speech, block by block."""
+
+    def __init__(self) -> None:
+        self.frames = self._gain = 0.0
+        self._total = np.zeros(())
+
+    def add(self, total: np.ndarray, frames: float, gain: float) -> np.ndarray:
+        """Take the sum over `frames` that were heard at `gain`, and give the mean so far."""
+        # When a stream's first word comes, all before it turns out to have been the room's noise.
+        kept = min(self._gain / gain, 1) * _REMEMBERED_FRAMES / max(self.frames, _REMEMBERED_FRAMES)
+        self._total = kept * self._total + total
+        self.frames, self._gain = kept * self.frames + frames, gain
+        return np.asarray(self._total / max(self.frames, 1e-6))
+
+
+class RunningGaussian:
+    def __init__(self) -> None:
+        self._sums, self._products = RunningMean(), RunningMean()
+
+    def add(self, values: np.ndarray, weights: Weights, gain: float) -> Gaussian:
+        weighted, frames = values.T * weights.astype(np.float64), float(weights.sum())
+        centre = self._sums.add(weighted.sum(axis=1), frames, gain)
+        products = self._products.add(weighted @ values, frames, gain)
+        return Gaussian(centre, products - np.outer(centre, centre), self._sums.frames)
+
+
+class Renewal:
+    """What is solved from running statistics costs as much as a live block, and changes slowly."""
+
+    _unused_frames = 0.0
+
+    def is_due(self, new_frames: float, all_frames: float) -> bool:
+        self._unused_frames += new_frames
+        if is_due := self._unused_frames > _STALE_SHARE * all_frames:
+            self._unused_frames = 0
+        return is_due
+
+
+def transport(found: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The matrix that changes one covariance into another while moving frames the least.
 
     This is optimal transport between Gaussians. It also restores what averaging blurred.
     """
-    floor = _VARIANCE_FLOOR * np.eye(len(target.mean))
-    own_share = source.frames / (source.frames + _PRIOR_FRAMES)
-    found = own_share * source.covariance + (1 - own_share) * target.covariance + floor
-    root, inverse_root = _power(found, 0.5), _power(found, -0.5)
-    mapping = inverse_root @ _power(root @ (target.covariance + floor) @ root, 0.5) @ inverse_root
-    gains, axes = np.linalg.eigh(mapping)
-    limited = (axes * gains.clip(*_GAIN_LIMITS)) @ axes.T
-    return np.asarray((envelope - source.mean) @ limited + target.mean, dtype=np.float32)
+    floor = _VARIANCE_FLOOR * np.eye(len(wanted))
+    root, inverse_root = _powers(found + floor, 0.5, -0.5)
+    (middle,) = _powers(root @ (wanted + floor) @ root, 0.5)
+    gains, axes = np.linalg.eigh(inverse_root @ middle @ inverse_root)
+    return np.asarray((axes * gains.clip(*_GAIN_LIMITS)) @ axes.T)
 
 
-def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+def _powers(matrix: np.ndarray, *exponents: float) -> list[np.ndarray]:
     values, axes = np.linalg.eigh(matrix)
-    return np.asarray((axes * np.maximum(values, 1e-9) ** exponent) @ axes.T)
+    return [(axes * np.maximum(values, 1e-9) ** each) @ axes.T for each in exponents]
 
 
 def power_of_speech(frame_powers: NDArray[np.floating]) -> float:

@@ -1,20 +1,18 @@
-"""The WORLD vocoder, with its spectra held as (frames, bands) on one mel grid for every rate.
+"""WORLD's analysis, with its spectra held as (frames, bands) on one mel grid for every rate.
 
 An envelope is the natural log of power. Aperiodicity runs from 0 (a buzz) to 1 (noise).
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyworld
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d
 
-from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples
 from rvc_infer.bands import MEL_CORNER_HZ, interpolation
-from rvc_infer.frames import FRAMES_PER_SECOND
-from rvc_infer.pitch.track import FLOOR_HZ, Track
+from rvc_infer.frames import CONTENT_RATE_HZ, FRAMES_PER_SECOND
+from rvc_infer.pitch.track import Track
 
 Bands = NDArray[np.float32]
 
@@ -23,8 +21,6 @@ _DYNAMIC_RANGE = 1e-10
 # WORLD's own choice for unvoiced frames, 500 Hz, smears hum and the first formant into a roar.
 _UNVOICED_ANALYSIS_HZ = 100.0
 _LOWEST_ANALYSIS_HZ = 71.0
-_SEEDED_LEAD_FRAMES = 64
-_SHARPENING = 0.3
 
 
 def band_hz(rate: int) -> NDArray[np.float64]:
@@ -33,9 +29,10 @@ def band_hz(rate: int) -> NDArray[np.float64]:
     return _centres_hz(count)
 
 
-def analyse_envelope(audio: Samples, rate: int, f0_hz: Track) -> Bands:
+def analyse_envelope(audio: Samples, rate: int, f0_hz: Track, first: int = 0) -> Bands:
+    """The pitch is that of the frames from `first` on."""
     window_hz = np.where(f0_hz > 0, np.maximum(f0_hz, _LOWEST_ANALYSIS_HZ), _UNVOICED_ANALYSIS_HZ)
-    power = pyworld.cheaptrick(audio.astype(np.float64), window_hz, _times(f0_hz), rate)
+    power = pyworld.cheaptrick(audio.astype(np.float64), window_hz, _times(f0_hz, first), rate)
     return np.log(power + power.max() * _DYNAMIC_RANGE).astype(np.float32) @ _bins_to_bands(rate)
 
 
@@ -45,36 +42,27 @@ def analyse_aperiodicity(audio: Samples, rate: int, f0_hz: Track) -> Bands:
     return np.nan_to_num(bins, nan=1).astype(np.float32) @ _bins_to_bands(rate)
 
 
-def synthesize(
-    f0_hz: Track, envelope: Bands, aperiodicity: Bands, rate: int, seed: int = 0
-) -> Samples:
-    """Give rate / 100 samples for each frame."""
-    # WORLD restarts its noise at every call, so the seed sets how much of it is thrown away.
-    lead = 1 + seed % _SEEDED_LEAD_FRAMES
-    rows = ((lead, 1), (0, 0))
-    to_bins = _bands_to_bins(rate)
-    playable_hz = np.where(f0_hz > 0, f0_hz.clip(FLOOR_HZ / 2, rate / 4), 0)
-    samples = pyworld.synthesize(
-        np.pad(playable_hz, (lead, 1)),
-        np.exp(np.pad(envelope, rows, "edge") @ to_bins, dtype=np.float64),
-        (np.pad(aperiodicity, rows, "edge") @ to_bins).astype(np.float64),
-        rate,
-        1000 / FRAMES_PER_SECOND,
-    )
-    hop = rate // FRAMES_PER_SECOND
-    return fit_length(samples[lead * hop :].astype(np.float32), len(f0_hz) * hop)
+def refine_pitch(audio: Samples, f0_hz: Track) -> Track:
+    """Measure a tracker's pitch again on the harmonics of 16 kHz audio, where that can be done."""
+    track = np.array(f0_hz, np.float64)
+    refined = pyworld.stonemask(audio.astype(np.float64), track, _times(f0_hz), CONTENT_RATE_HZ)
+    return np.where(refined > 0, refined, f0_hz)
+
+
+def level(envelope: Bands, rate: int) -> NDArray[np.float32]:
+    """The (frames,) natural log of the mean square of the samples."""
+    return log_power(envelope) - np.log(rate / 2, dtype=np.float32)
 
 
 def log_power(envelope: Bands) -> NDArray[np.float32]:
     """The (frames,) natural log of each frame's power."""
-    widths_hz = np.gradient(_centres_hz(envelope.shape[1]))
-    return np.log(np.exp(envelope, dtype=np.float64) @ widths_hz).astype(np.float32)
+    powers = np.exp(envelope, dtype=np.float64) @ _widths_hz(envelope.shape[1])
+    return np.log(powers).astype(np.float32)
 
 
 def warp(envelope: Bands, ratio: float) -> Bands:
     """Move every formant to `ratio` times its frequency."""
-    centres_hz = _centres_hz(envelope.shape[1])
-    return envelope @ interpolation(centres_hz, centres_hz / ratio)
+    return envelope @ _warping(envelope.shape[1], ratio)
 
 
 def shift_formants(envelope: Bands, semitones: float) -> Bands:
@@ -85,26 +73,26 @@ def shift_formants(envelope: Bands, semitones: float) -> Bands:
     return shifted + (log_power(envelope) - log_power(shifted))[:, None]
 
 
-def sharpen(envelope: Bands, frames: float) -> Bands:
-    """Restore changes quicker than `frames`, which windows, averages and regression smooth away."""
-    return np.asarray(envelope + _SHARPENING * (envelope - gaussian_filter1d(envelope, frames, 0)))
-
-
 def _centres_hz(count: int) -> NDArray[np.float64]:
     return MEL_CORNER_HZ * np.expm1(_MEL_STEP * np.arange(count))
 
 
-def _times(f0_hz: Track) -> NDArray[np.float64]:
-    return np.arange(len(f0_hz), dtype=np.float64) / FRAMES_PER_SECOND
+def _times(f0_hz: Track, first: int = 0) -> NDArray[np.float64]:
+    return np.arange(first, first + len(f0_hz), dtype=np.float64) / FRAMES_PER_SECOND
 
 
 @cache
-def _bands_to_bins(rate: int) -> Bands:
-    bins = pyworld.get_cheaptrick_fft_size(rate) // 2 + 1
-    return interpolation(band_hz(rate), np.linspace(0, rate / 2, bins))
+def _widths_hz(count: int) -> NDArray[np.float64]:
+    return np.gradient(_centres_hz(count))
+
+
+@lru_cache
+def _warping(bands: int, ratio: float) -> Bands:
+    return interpolation(_centres_hz(bands), _centres_hz(bands) / ratio)
 
 
 @cache
 def _bins_to_bands(rate: int) -> Bands:
-    triangles = _bands_to_bins(rate)
+    bins = pyworld.get_cheaptrick_fft_size(rate) // 2 + 1
+    triangles = interpolation(band_hz(rate), np.linspace(0, rate / 2, bins))
     return (triangles / triangles.sum(axis=1, keepdims=True)).T

@@ -1,11 +1,15 @@
 """Finding the reference's frames that say the same thing as the input's. It needs no look-ahead."""
 
+from functools import lru_cache
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.fft import dct
+from torch import Tensor
 
-from rvc_infer.spectral.statistics import Weights, deviation, mean
+from rvc_infer.accel.few_rows import linear_map
+from rvc_infer.spectral.statistics import deviation, speech_weights
 from rvc_infer.spectral.world import Bands
 
 Features = NDArray[np.float32]
@@ -27,45 +31,42 @@ def content_keys(features: Features, centre: np.ndarray, spread: np.ndarray) -> 
     return np.asarray(standard / np.maximum(length, 1e-6), dtype=np.float32)
 
 
-def cepstra(envelope: Bands) -> Features:
-    return np.asarray(dct(envelope, norm="ortho")[:, :_CEPSTRA])
-
-
-def shape_keys(envelope: Bands, weights: Weights, centre: np.ndarray) -> Features:
-    """Half-whitened cepstra about the envelope `centre`, with a mean square length of about 1."""
-    offsets = cepstra(envelope - centre)
-    spread = np.sqrt(np.square(deviation(offsets, weights)) + np.square(mean(offsets, weights)))
-    return np.asarray(offsets / np.sqrt(spread * spread.sum()), dtype=np.float32)
-
-
 class Matcher:
-    """Holds a voice's (vectors, width) content keys."""
+    """Holds a voice's content keys, with two frames of envelope for each."""
 
-    def __init__(self, content: Features) -> None:
-        self._content = torch.from_numpy(content)
+    def __init__(self, content: NDArray[np.float16], envelope: Bands) -> None:
+        self._products = linear_map(torch.from_numpy(content).float())
+        self._envelope, self.weights = envelope, speech_weights(envelope)
+        self._shapes = lru_cache(4)(self._make_shapes)
 
-    def by_content(self, content: Features, count: int) -> NDArray[np.int64]:
+    def cosines(self, content: Features) -> Tensor:
+        return self._products(torch.from_numpy(content))
+
+    def by_content(self, cosines: Tensor, count: int) -> NDArray[np.int64]:
         """Return the (vectors, count) frames nearest in content alone."""
-        blocks = torch.from_numpy(content).split(_BLOCK_VECTORS)
-        return 2 * torch.cat([(each @ self._content.T).topk(count)[1] for each in blocks]).numpy()
+        return 2 * cosines.topk(count)[1].numpy()
 
-    def by_content_and_shape(
-        self, content: Features, shapes: Features, own_shapes: Features, count: int
-    ) -> NDArray[np.int64]:
-        """Return the (frames, count) nearest frames. Shapes have a row for each frame.
+    def by_content_and_shape(self, cosines: Tensor, own: Bands, count: int) -> NDArray[np.int64]:
+        """Return the (frames, count) nearest frames.
 
         Content alone confuses neighbouring vowels and blurs the timing of consonants.
         """
-        candidates = torch.from_numpy(own_shapes)
+        to_keys, candidates = self._shapes(own.shape[1])
         half_lengths = candidates.square().sum(1) / 2
         nearest = []
-        for vectors, frames in zip(
-            torch.from_numpy(content).split(_BLOCK_VECTORS),
-            torch.from_numpy(shapes).split(2 * _BLOCK_VECTORS),
+        for vectors, shapes in zip(
+            cosines.split(_BLOCK_VECTORS),
+            torch.from_numpy(own @ to_keys).split(2 * _BLOCK_VECTORS),
             strict=True,
         ):
-            cosines = (vectors @ self._content.T).repeat_interleave(2, 1).repeat_interleave(2, 0)
-            scores = _SHAPE_WEIGHT * (frames @ candidates.T - half_lengths)
-            scores += cosines[: len(frames), : len(candidates)]
+            scores = _SHAPE_WEIGHT * (shapes @ candidates.T - half_lengths)
+            scores += vectors.repeat_interleave(2, 1).repeat_interleave(2, 0)[:, : len(candidates)]
             nearest.append(scores.topk(count)[1])
         return torch.cat(nearest).numpy()
+
+    def _make_shapes(self, bands: int) -> tuple[Bands, Tensor]:
+        """The map to half-whitened cepstra with a mean square spread of 1, and the voice's own."""
+        to_cepstra = dct(np.eye(bands, dtype=np.float32), norm="ortho")[:, :_CEPSTRA]
+        spread = deviation(self._envelope[:, :bands] @ to_cepstra, self.weights)
+        to_keys = np.asarray(to_cepstra / np.sqrt(spread * spread.sum()), dtype=np.float32)
+        return to_keys, torch.from_numpy(self._envelope[:, :bands] @ to_keys)

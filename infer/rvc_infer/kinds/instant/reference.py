@@ -20,7 +20,7 @@ from rvc_infer.spectral.statistics import deviation, mean, speech_weights
 from rvc_infer.spectral.world import Bands
 
 # Raise this with any change to what `analyse` returns, so that cached copies are rebuilt.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
 _ALL_NOISE = 0.9
 _FEWEST_VECTORS = 8  # the most neighbours that are ever asked for
 

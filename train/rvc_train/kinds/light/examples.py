@@ -26,12 +26,10 @@ _UNPITCHED_HZ = 150
 class Target:
     """What a clip should sound like, over an even number of frames, at a speech power of 1."""
 
-    audio: Tensor
     envelope: Tensor
     breath: Tensor  # the noise's share of the power
     f0_hz: Tensor  # without gaps
     voiced: Tensor
-    gain: float  # back to the clip's own level
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,6 @@ class Batch:
 
     content: Tensor
     mel: Tensor
-    audio: Tensor
     envelope: Tensor
     breath: Tensor
     f0_hz: Tensor
@@ -85,10 +82,8 @@ class Examples:
 
     def _aligned(self, target: Target, view: Tensor, start: int) -> tuple[Tensor, ...]:
         frames = slice(2 * start, 2 * (start + len(view)))
-        hop = self._rate // FRAMES_PER_SECOND
         return (
             *split_view(view),
-            target.audio[frames.start * hop : frames.stop * hop],
             target.envelope[frames],
             target.breath[frames],
             target.f0_hz[frames],
@@ -108,12 +103,10 @@ class Examples:
         envelope = world.analyse_envelope(audio, self._rate, f0_hz)
         filled_hz = fill_unvoiced(f0_hz) if f0_hz.any() else np.full(frames, _UNPITCHED_HZ)
         return Target(
-            audio=torch.tensor(audio),
             envelope=torch.tensor(np.logaddexp(envelope, np.log(_ENVELOPE_FLOOR))).float(),
             breath=torch.tensor(world.analyse_aperiodicity(audio, self._rate, f0_hz)).square(),
             f0_hz=torch.tensor(filled_hz).float(),
             voiced=torch.tensor(f0_hz > 0),
-            gain=gain,
         )
 
 

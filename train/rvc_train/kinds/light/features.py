@@ -23,7 +23,7 @@ def encode_views(encoder: ContentEncoder, audio: Samples) -> np.ndarray:
     """Give (vectors, views, content and then two frames of log-mel) in float16."""
     random = np.random.default_rng(zlib.crc32(audio.tobytes()))
     sounds = [audio, *(augment(audio, random) for _ in range(VIEWS - 1))]
-    content = encoder.short_clips([aligned_wave(x, float(x.std())) for x in sounds], LAYERS)
+    content = encoder.short_clips([aligned_wave(x) for x in sounds], LAYERS)
     mels = torch.stack([_paired_mel(sound, content.shape[1]) for sound in sounds])
     return torch.cat([content, mels], dim=-1).half().transpose(0, 1).contiguous().numpy()
 

@@ -5,11 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rvc_infer.kinds.light.network import Network
-from rvc_infer.kinds.light.vocoder import Vocoder
 from rvc_train.kinds.light.examples import Batch
-from rvc_train.kinds.light.losses import SpectralLoss, envelope_loss
 
-_CLIPS_PER_RENDERED = 3
 _CONTENT_DROPOUT = 0.15
 _CONTENT_OFFSET = 0.3
 _CONTENT_NOISE = 0.2
@@ -21,6 +18,9 @@ _VOICING_GAP_FRAMES = 6
 _LEVEL_JITTER = 0.4  # in natural-log power, where 1 is 4.3 dB
 _QUIET_SHARE = 0.2
 _QUIETEST = 5
+_FORMANT_BANDS = 17
+_PAUSE_LEVEL = -2  # in natural-log power, summed over the bands
+_PAUSE_WEIGHT = 0.3
 
 
 class Objective(nn.Module):
@@ -29,8 +29,6 @@ class Objective(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
-        self.vocoder = Vocoder(network.shape.sample_rate)
-        self.spectral = SpectralLoss(network.shape.sample_rate)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         level = batch.mel[:, :1, :1]
@@ -42,14 +40,8 @@ class Objective(nn.Module):
         units = units + _UNIT_NOISE * torch.randn_like(units)
         envelope, breath = self.network.decode(units, *prosody)
         envelope = envelope + quieter
-        # Rendering costs as much as the network does, so only some of the batch is rendered.
-        some = slice(None, None, _CLIPS_PER_RENDERED)
-        noise = torch.randn_like(F.pad(batch.audio[some], (0, self.vocoder.hop)))
-        # A spectral loss would make every hiss a buzz, whose level it can predict exactly.
-        rendered = self.vocoder(batch.f0_hz[some], envelope[some], breath[some].detach(), noise)
         return {
-            "loss/spectrum": self.spectral(rendered, batch.audio[some]),
-            "loss/envelope": envelope_loss(envelope, batch.envelope),
+            "loss/envelope": _envelope_loss(envelope, batch.envelope),
             "loss/breath": F.binary_cross_entropy_with_logits(breath, batch.breath.clamp(0, 1)),
         }
 
@@ -72,3 +64,12 @@ def _with_gaps(voiced: Tensor) -> Tensor:
     chance = torch.rand_like(voiced[:, ::_VOICING_GAP_FRAMES], dtype=torch.float32)
     kept = (chance > _VOICING_DROPOUT).repeat_interleave(_VOICING_GAP_FRAMES, dim=1)
     return voiced & kept[:, : voiced.shape[1]]
+
+
+def _envelope_loss(predicted: Tensor, recorded: Tensor) -> Tensor:
+    """Formants and their movement count extra, and pauses less. Both are (batch, frames, bands)."""
+    error = predicted - recorded
+    detail = error - F.avg_pool1d(error, _FORMANT_BANDS, 1, _FORMANT_BANDS // 2, False, False)
+    change = error.diff(dim=1, prepend=error[:, :1])
+    weights = _PAUSE_WEIGHT + torch.sigmoid(recorded.logsumexp(-1, keepdim=True) - _PAUSE_LEVEL)
+    return (weights * (error.abs() + detail.abs() + change.abs() / 2)).mean()

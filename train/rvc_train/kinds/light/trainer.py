@@ -21,15 +21,15 @@ from rvc.voices.info import PitchRange
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.kinds.light.features import ENCODER, LAYERS
 from rvc_infer.kinds.light.network import Network, Shape
-from rvc_infer.kinds.light.post_filter import vowel_weights
-from rvc_infer.kinds.light.vocoder import Vocoder
 from rvc_infer.kinds.light.voice_file import KIND, SAMPLE_RATES, VoiceFile
 from rvc_infer.kinds.rvc.voice_file import OUR_KEY
 from rvc_infer.runtime import Runtime
-from rvc_infer.spectral.statistics import Gaussian
+from rvc_infer.spectral.source import Source
+from rvc_infer.spectral.statistics import Gaussian, speech_weights
+from rvc_infer.spectral.vocoder import Vocoder
 from rvc_infer.weights import check_fits
 from rvc_train.dataset.check import typical_bandwidth_hz
-from rvc_train.experiment.clips import Clip, read_array
+from rvc_train.experiment.clips import Clip, read_array, read_wave
 from rvc_train.experiment.folder import Experiment
 from rvc_train.experiment.progress import TrainingProgress
 from rvc_train.kinds.light.examples import Batch, Example, Examples
@@ -48,7 +48,6 @@ _CPU_BATCH, _GPU_BATCH = 6, 32
 _MOST_UNITS = 30_000
 _DROPOUT = 0.1
 _WEIGHT_DECAY = 0.1
-_LOSS_WEIGHTS = {"loss/spectrum": 0.4, "loss/envelope": 1.0, "loss/breath": 1.0}
 _LARGEST_GRADIENT = 1.0
 _WARM_UP_STEPS = 40
 _LAST_RATE_SHARE = 0.02
@@ -151,7 +150,7 @@ class LightTrainer:
             self._network.train()
             with self._group.seeded(seed):
                 losses = self._shared(batch)
-            torch.stack([_LOSS_WEIGHTS[name] * losses[name] for name in losses]).sum().backward()
+            torch.stack(list(losses.values())).sum().backward()
             norm = nn.utils.clip_grad_norm_(self._network.parameters(), _LARGEST_GRADIENT)
             for each in self._optimizer.param_groups:
                 each["lr"] = rate
@@ -167,14 +166,12 @@ class LightTrainer:
     def render(self, clip: Clip) -> Samples:
         batch, rate = self._examples.whole(clip, view=0), self._network.shape.sample_rate
         prosody = batch.f0_hz, batch.voiced, batch.mel.logsumexp(-1)
-        envelope, breath = self._network.decode(self._units(batch), *prosody)
-        vocoder = Vocoder(rate)
-        noise = torch.randn(
-            (1, batch.audio.shape[1] + vocoder.hop), generator=torch.Generator().manual_seed(0)
-        )
-        samples = vocoder(batch.f0_hz, envelope.cpu(), breath.cpu(), noise)[0].numpy()
-        samples = samples * np.float32(self._examples.target(clip).gain)
-        length = envelope.shape[1] * self._settings.rate_hz // FRAMES_PER_SECOND
+        envelope, breath = (x[0].cpu() for x in self._network.decode(self._units(batch), *prosody))
+        f0_hz = (batch.f0_hz * batch.voiced)[0].cpu().double().numpy()
+        played = slice(1, len(f0_hz) - 1)
+        source = Source.analyse(read_wave(clip.audio_16k_path), f0_hz, f0_hz, played)
+        samples = Vocoder(rate, seed=0)(source, envelope.numpy(), breath.sigmoid().numpy())
+        length = len(f0_hz) * self._settings.rate_hz // FRAMES_PER_SECOND
         return fit_length(resample(samples, rate, self._settings.rate_hz), length)
 
     @torch.no_grad()
@@ -185,7 +182,7 @@ class LightTrainer:
         targets = [self._examples.target(clip) for clip in sample]
         envelope = torch.cat([target.envelope for target in targets]).numpy()
         voiced = torch.cat([target.voiced for target in targets]).numpy()
-        weights = vowel_weights(envelope, voiced, rate := self._network.shape.sample_rate)
+        weights, rate = speech_weights(envelope) * voiced, self._network.shape.sample_rate
         info = read_info(path, header(KIND, ENCODER, pitch_range, notes), rate)
         VoiceFile(info, self._network, units, Gaussian.of(envelope, weights)).write()
 

@@ -1,0 +1,117 @@
+"""Playing an instant or a light voice. They differ only in their decoder."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from rvc.core.audio.spool import Samples
+from rvc.core.events import Report
+from rvc.core.settings.conversion import ConversionSettings
+from rvc.voices.info import VoiceInfo
+from rvc_infer.accel.threads import sparing_a_core
+from rvc_infer.encoders.aligned import aligned_features
+from rvc_infer.encoders.hubert import ContentEncoder
+from rvc_infer.engine.listener import Listener
+from rvc_infer.engine.rendering import BlockRenderer, Render, Segment, Window
+from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
+from rvc_infer.runtime import Runtime
+from rvc_infer.spectral.source import Source
+
+_CONTEXT_FRAMES = 20
+_LEAD_IN_FRAMES = 4  # so that the filters already ring at the first frame
+_ENCODER_SHARE_OF_WORK = 0.7
+_LOOK_AHEAD_VECTORS = 2
+
+
+class Decoder(Protocol):
+    """Successive calls continue one sound, which runs a frame behind them."""
+
+    past_vectors: int  # that it needs before the played ones
+
+    def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
+        """The features have a vector for every two of the source's frames."""
+
+
+# Takes the seed, and whether the decoder is for live use.
+NewDecoder = Callable[[int, bool], Decoder]
+
+
+class SpectralRenderer:
+    """Only the encoder uses the device. The rest is too small to gain from one."""
+
+    def __init__(
+        self,
+        info: VoiceInfo,
+        runtime: Runtime,
+        layers: Sequence[int],
+        load: Callable[[ContentEncoder, Report], NewDecoder],
+    ) -> None:
+        self.info, self._runtime, self._layers, self._load = info, runtime, layers, load
+        self._loaded: tuple[ContentEncoder, NewDecoder] | None = None
+
+    def prepare(self, settings: ConversionSettings, report: Report) -> Render:
+        return partial(self._render, *self._models(settings, report), settings)
+
+    def open_stream(self, settings: ConversionSettings, report: Report) -> BlockRenderer:
+        encoder, new_decoder = self._models(settings, report)
+        listener = Listener(encoder, self._layers, _LOOK_AHEAD_VECTORS, settings.precision)
+        return _Stream(listener, new_decoder(settings.seed, True))
+
+    def _models(
+        self, settings: ConversionSettings, report: Report
+    ) -> tuple[ContentEncoder, NewDecoder]:
+        depth = max(self._layers)
+        encoder = self._runtime.encoder(self.info.encoder, depth, settings.precision, report)
+        if self._loaded is None or self._loaded[0] is not encoder:
+            self._loaded = encoder, self._load(encoder, report)
+        return self._loaded
+
+    def _render(
+        self,
+        encoder: ContentEncoder,
+        new_decoder: NewDecoder,
+        settings: ConversionSettings,
+        segment: Segment,
+    ) -> Samples:
+        def advance(share: float) -> None:
+            segment.advance(_ENCODER_SHARE_OF_WORK * share)
+
+        keep = segment.keep
+        start = max(keep.start - _CONTEXT_FRAMES, 0)
+        frames = (min(keep.stop + _CONTEXT_FRAMES, len(segment.f0_hz)) - start) // 2 * 2
+        span = slice(start, start + frames)
+        audio = segment.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
+        features = aligned_features(encoder, audio, self._layers, advance)
+        played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
+        tracks = segment.source_f0_hz[span], segment.f0_hz[span]
+        source = Source.analyse(audio, *tracks, played, has_pitch_file=bool(settings.pitch_file))
+        samples = new_decoder(segment.seed, False).render(source, features, settings)
+        return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]
+
+
+class _Stream:
+    # The vocoder's last frame is finished only by the next one.
+    delay_frames = 2 * _LOOK_AHEAD_VECTORS + 1
+
+    def __init__(self, listener: Listener, decoder: Decoder) -> None:
+        self._listener, self._decoder = listener, decoder
+        self._past: Tensor | None = None
+
+    @torch.inference_mode()
+    @sparing_a_core()
+    def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
+        newest, kept = self._listener.hear(window), self._decoder.past_vectors
+        past = newest[:1].expand(kept, -1) if self._past is None else self._past
+        features = torch.cat([past, newest])
+        self._past, frames = features[:-_LOOK_AHEAD_VECTORS][-kept:], 2 * len(features)
+        source = Source.analyse(
+            window.audio[-frames * FRAME_SAMPLES :],
+            window.source_f0_hz[-frames:],
+            window.f0_hz[-frames:],
+            slice(2 * kept, 2 * kept + window.fresh_frames),
+            self._listener.speech_power,
+        )
+        return self._decoder.render(source, features, settings)
