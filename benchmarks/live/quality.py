@@ -12,9 +12,9 @@ import numpy as np
 
 import rvc
 from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
-from benchmarks.quality.instant import Panel, Score, Trial, score_voice, table_row
 from benchmarks.quality.judges import RATE_HZ
 from benchmarks.quality.options import write_scores
+from benchmarks.quality.panel import HEADING, Panel, Score, Trial, score_voice, table_row
 from rvc.core.audio.decode import read_mono
 from rvc.core.audio.folders import find_recordings
 from rvc.core.workspace import Workspace
@@ -69,8 +69,7 @@ def main() -> None:
         trials = [Trial(speaker.name, "target", clip) for clip in speaker.clips[: options.clips]]
         offline += score_voice(voice, trials, settings, panel)
         live += score_live(voice, trials, options, panel)
-    print("| | Similarity | Word errors | DNSMOS | Speed |\n|---|---|---|---|---|")
-    print(table_row("Offline", offline), table_row("Live", live), sep="\n")
+    print(HEADING, table_row("Offline", offline), table_row("Live", live), sep="\n")
     write_scores(options, {"offline": offline, "live": live})
 
 

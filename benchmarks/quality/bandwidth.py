@@ -1,6 +1,6 @@
-"""Whether a light voice keeps the treble of its recordings.
+"""Whether a voice keeps the balance of its recordings, octave by octave.
 
-It is trained on the start of a song, and sings the rest. The input is heard at 16 kHz, so all that
+It is made from the start of a song, and sings the rest. The input is heard at 16 kHz, so all that
 lies above 8 kHz comes from the voice.
 """
 
@@ -16,18 +16,17 @@ from scipy import signal
 from benchmarks.quality.light import SONG
 from rvc.core.workspace import SharingModels, Workspace
 from rvc.workflows.training.experiment import Training
+from rvc_infer.kinds.instant.clone import clone_voice
 from rvc_infer.voice import load_voice
 
-EDGES_HZ = (0, 4000, 8000, 12_000, 16_000, 20_000)
+EDGES_HZ = (125, 250, 500, 1000, 2000, 4000, 8000, 16_000)
 LEARNT_SHARE = 0.75
 
 
-def band_levels(samples: np.ndarray, rate: int) -> str:
-    hz, power = signal.welch(samples, rate, window="blackman", nperseg=2048)
-    shares = [
-        power[(hz >= low) & (hz < high)].sum() / power.sum() for low, high in pairwise(EDGES_HZ)
-    ]
-    return " | ".join(f"{10 * np.log10(share + 1e-20):.1f}" for share in shares)
+def octave_levels_db(samples: np.ndarray, rate: int) -> np.ndarray:
+    hz, power = signal.welch(samples, rate, window="blackman", nperseg=4096)
+    bands = [power[(hz >= low) & (hz < high)].sum() * hz[1] for low, high in pairwise(EDGES_HZ)]
+    return 10 * np.log10(np.add(bands, 1e-20))
 
 
 def main() -> None:
@@ -41,13 +40,17 @@ def main() -> None:
         workspace = SharingModels(Path(scratch), Workspace.locate())
         (dataset := workspace.root / "dataset").mkdir()
         soundfile.write(dataset / "song.wav", learnt, rate, "FLOAT")
-        path = Training("singer", workspace=workspace).train(
-            dataset=dataset, kind="light", minutes=options.minutes
-        )
-        result = load_voice(path, workspace=workspace).convert((rest, rate))
-    print(f"The voice plays at {result.sample_rate} Hz. In dB of the whole, between {EDGES_HZ} Hz:")
-    print(f"| Singer | {band_levels(rest, rate)} |")
-    print(f"| Voice | {band_levels(result.samples, result.sample_rate)} |")
+        training = Training("light", workspace=workspace)
+        paths = {
+            "Instant voice": clone_voice("instant", dataset, workspace=workspace),
+            "Light voice": training.train(dataset=dataset, kind="light", minutes=options.minutes),
+        }
+        print(f"In dB over the singer's own, between {EDGES_HZ} Hz:")
+        for label, path in paths.items():
+            result = load_voice(path, workspace=workspace).convert((rest, rate))
+            levels = octave_levels_db(result.samples, result.sample_rate)
+            excess = (f"{each:+.1f}" for each in levels - octave_levels_db(rest, rate))
+            print(f"| {label} | {' | '.join(excess)} |")
 
 
 if __name__ == "__main__":

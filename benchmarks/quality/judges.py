@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib.resources import files
 from pathlib import Path
 
@@ -48,20 +49,22 @@ class Words:
         self._model = WhisperForConditionalGeneration.from_pretrained(self.MODEL).eval()
         self._cache = cache
 
-    def transcribe(self, audio: Samples) -> str:
-        """Return the words, through Whisper's own English normaliser."""
+    def transcribe(self, audio: Samples, language: str = "en") -> str:
+        """Return the words, through Whisper's own normaliser."""
         if len(audio) > self._MAX_SECONDS * RATE_HZ:
             raise ValueError(f"Whisper hears {self._MAX_SECONDS} s at most; use shorter clips.")
-        path = self._cache / f"{hashlib.sha256(audio.tobytes()).hexdigest()}.txt"
+        path = self._cache / f"{hashlib.sha256(audio.tobytes()).hexdigest()}-{language}.txt"
         if not path.exists():
-            write_text(path, self._decode(audio))
-        return str(self._processor.tokenizer.normalize(path.read_text("utf-8")))
+            write_text(path, self._decode(audio, language))
+        tokenizer = self._processor.tokenizer
+        normalise = tokenizer.normalize if language == "en" else tokenizer.basic_normalize
+        return str(normalise(path.read_text("utf-8")))
 
     @torch.inference_mode()
-    def _decode(self, audio: Samples) -> str:
+    def _decode(self, audio: Samples, language: str) -> str:
         mel = self._processor(audio, sampling_rate=RATE_HZ, return_tensors="pt").input_features
         (tokens,) = self._model.generate(
-            mel, language="en", task="transcribe", max_new_tokens=self._MAX_TOKENS
+            mel, language=language, task="transcribe", max_new_tokens=self._MAX_TOKENS
         )
         return str(self._processor.decode(tokens, skip_special_tokens=True))
 
@@ -71,7 +74,21 @@ def word_error_rate(said: Sequence[str], heard: Sequence[str]) -> float:
     return float(jiwer.wer(list(said), list(heard)))
 
 
-class Naturalness:
+class DistillMos:
+    """A predicted rating from 1 to 5. Unlike DNSMOS, it hears a vocoder."""
+
+    def __init__(self) -> None:
+        from distillmos import ConvTransformerSQAModel
+
+        with redirect_stdout(None):
+            self._model = ConvTransformerSQAModel().eval()
+
+    @torch.inference_mode()
+    def score(self, audio: Samples) -> float:
+        return float(self._model(torch.from_numpy(audio)[None]))
+
+
+class DnsMos:
     """DNSMOS P.835 overall, from 1 to 5.
 
     The fewest windows that cover a clip are averaged, where speechmos takes one every second.

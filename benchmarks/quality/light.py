@@ -1,4 +1,4 @@
-"""Measure a light voice of the Debian speaker, beside an instant voice made from the same audio.
+"""Measure a light voice of a Debian speaker, beside an instant voice made from the same audio.
 
 Every LibriSpeech clip is converted, and compared with prompts that neither voice was made from.
 A second run in the same --home finds the voices made, and only measures.
@@ -15,9 +15,9 @@ import parselmouth
 import torch
 
 from benchmarks.quality.corpus import LIBRISPEECH, Speaker, read_speakers
-from benchmarks.quality.instant import Panel, Score, Trial, score_voice, table_row
 from benchmarks.quality.judges import RATE_HZ
 from benchmarks.quality.options import add_shared_options, chosen_settings, write_scores
+from benchmarks.quality.panel import HEADING, Panel, Score, Trial, score_voice, table_row
 from benchmarks.quality.prompts import divide_prompts
 from rvc.cli import main as rvc
 from rvc.core.audio.decode import read_mono
@@ -29,7 +29,7 @@ from rvc_infer.voice import Voice, load_voice
 SONG = LIBRISPEECH.parents[1] / "singing/vocadito_1.flac"
 DATASET_MINUTES = 10
 IN_TUNE_CENTS = 50
-_NAME = "allison"
+_NAME = "target"
 
 
 def copy_dataset(prompts: Path, chosen: list[Path], folder: Path) -> None:
@@ -94,22 +94,22 @@ def main() -> None:
     trials = [Trial(each.name, _NAME, clip) for each in speakers for clip in each.clips]
 
     print(f"{len(trials)} clips; {torch.get_num_threads()} threads\n")
-    print("| | Similarity | Word errors | DNSMOS | Speed | Sung in tune |\n" + "|---" * 6 + "|")
+    print(HEADING, panel.own_row(), sep="\n", flush=True)
     results: dict[str, list[Score]] = {}
     for row in arguments.rows:
         if row == "input":
-            results[row], sung = [panel.judge(trial, trial.audio) for trial in trials], ""
+            results[row] = [panel.judge(trial, trial.audio) for trial in trials]
         else:
-            # The song goes first, so that loading the models is not timed.
-            sung = f"{share_in_tune(voices[row], arguments.song, settings):.1%}"
             results[row] = []
             for speaker in speakers:
                 own = [trial for trial in trials if trial.source == speaker.name]
                 results[row] += score_voice(voices[row], own, settings, panel)
-                print(
-                    table_row(f"{row}, {speaker.name}", results[row][-len(own) :]), file=sys.stderr
-                )
-        print(f"{table_row(row.capitalize(), results[row])} {sung} |", flush=True)
+                progress = table_row(f"{row}, {speaker.name}", results[row][-len(own) :])
+                print(progress, file=sys.stderr)
+        print(table_row(row.capitalize(), results[row]), flush=True)
+    for kind, voice in voices.items():
+        sung = share_in_tune(voice, arguments.song, settings)
+        print(f"The {kind} voice sings {sung:.1%} in tune.")
     write_scores(arguments, results)
 
 

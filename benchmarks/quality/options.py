@@ -11,10 +11,14 @@ from benchmarks.quality.judges import RATE_HZ
 from rvc.core.settings.conversion import ConversionSettings
 
 
-def add_shared_options(parser: ArgumentParser) -> None:
+def add_settings_option(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set", nargs="+", default=[], metavar="NAME=VALUE", help="such as index_rate=1"
     )
+
+
+def add_shared_options(parser: ArgumentParser) -> None:
+    add_settings_option(parser)
     parser.add_argument("--json", type=Path, help="write every clip's scores here")
 
 
