@@ -7,7 +7,7 @@ import torch
 
 from rvc.core.errors import VoiceError
 from rvc.models.checkpoints import safetensors_metadata
-from rvc_infer.kinds.light.retrieval import Retrieval
+from rvc_infer.kinds.light.network import Network, Past, Shape
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.voice import load_voice
 from tests.support.signals import level_db, speech
@@ -102,13 +102,17 @@ def test_a_stream_is_as_late_as_it_says_and_keeps_the_pitch(voice, plain):
     np.testing.assert_array_equal(convert(voice), plain)
 
 
-def test_retrieval_finds_the_nearest_and_keeps_what_was_played():
-    random = torch.Generator().manual_seed(0)
-    own = torch.randn(20, 64, generator=random)
-    heard, retrieval = own + 0.3 * torch.randn(20, 64, generator=random), Retrieval(own, memory=5)
-    assert torch.equal(retrieval(heard[:12], slice(0, 10), neighbours=1)[1], own[:12])
-    units, nearest = retrieval(torch.cat([torch.zeros(5, 64), heard[10:]]), slice(5, 13), 1)
-    assert torch.equal(units, heard[5:]) and torch.equal(nearest, own[5:])
+def test_the_network_gives_the_same_block_by_block():
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        network, past = Network(Shape(16_000, 8, 16, 4)), Past()
+        units, f0_hz = torch.randn(1, 20, 4), 100 + 100 * torch.rand(1, 40)
+        prosody = f0_hz, f0_hz > 130, torch.randn(1, 40)
+        blocks, past.advance = [], 4
+        for start in range(0, 36, 4):
+            given = units[:, start // 2 :][:, :3], *(each[:, start:][:, :6] for each in prosody)
+            blocks.append(network.decode(*given, past)[0][:, :4])
+        torch.testing.assert_close(torch.cat(blocks, 1), network.decode(units, *prosody)[0][:, :36])
 
 
 def without(name):

@@ -9,6 +9,7 @@ from rvc_infer.engine.rendering import Window
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.runtime import Runtime
 from tests.support.signals import level_db, speech, tone
+from tests.support.unvoiced import whispered
 
 BLOCK_FRAMES = 40
 counts = st.integers(0, 12)
@@ -48,6 +49,15 @@ def test_the_first_words_after_a_long_pause_are_heard_as_after_a_short_one(tiny_
     (short, power), (long, later) = (heard_after(np.tile(room, n), tiny_home) for n in (5, 30))
     assert torch.cosine_similarity(short, long).min() > 0.99
     assert later == pytest.approx(power, rel=0.01)
+
+
+def test_a_long_whisper_is_speech_and_no_pause(tiny_home):
+    whisper = whispered(speech()[8000:40_000])
+    (_, usual), (_, later) = (
+        heard_after(np.tile(whisper, n) * speech().std() / whisper.std() / 4, tiny_home)
+        for n in (1, 6)
+    )
+    assert later < usual / 4
 
 
 def test_a_quiet_speaker_outlasts_a_bump_of_the_microphone(tiny_home):

@@ -29,9 +29,9 @@ def test_under_load_the_backlog_is_bounded_and_the_delay_recovers(tiny_home):
     events, playout = [], Playout(16_000)
     session = open_session(tiny_home, events.append, bypass=True)
     # Bypassed, each sample that is played tells when it was heard.
-    ramp = np.arange(1600 * TICK, dtype=np.float32) / (1600 * TICK)
+    ramp = np.arange(3600 * TICK, dtype=np.float32) / (3600 * TICK)
     delays, working, ready_at = [], None, 0
-    for tick in range(1600):
+    for tick in range(3600):
         session.feed(ramp[tick * TICK :][:TICK])
         if working and tick >= ready_at:
             playout.write(working.samples)
@@ -39,9 +39,9 @@ def test_under_load_the_backlog_is_bounded_and_the_delay_recovers(tiny_home):
         if working is None and (working := session.convert_next(0)):
             ready_at = tick + (60 if 200 <= tick < 700 else 5)  # three times too slow for 5 s
         played = playout.read(TICK)[-1]
-        delays.append((tick + 1) / 100 - 16 * played if played else np.nan)
+        delays.append((tick + 1) / 100 - 36 * played if played else np.nan)
     usual = np.median(delays[100:200])
-    assert usual == pytest.approx(0.2 + 0.05 + 0.06, abs=0.02)
+    assert usual == pytest.approx(0.2 + 0.05 + 0.04, abs=0.02)
     assert np.nanmax(delays[100:]) < 1.6 and delays[-1] <= usual + 0.06
     assert session.dropped_blocks >= 10 and playout.dropouts >= 5
     assert str([str(each) for each in events if isinstance(each, Notice)]).count("light voice") == 1
@@ -53,10 +53,24 @@ def test_a_steady_stream_plays_without_a_dropout_and_a_gap_does_not_click():
         playout.write(block)
         played += [playout.read(TICK) for _ in range(10)]
         assert playout.dropouts == 0, number
-    assert np.array_equal(np.concatenate(played)[1100:], source[1100 - 960 : -960])
+    assert np.array_equal(np.concatenate(played)[1100:], source[1100 - 320 : -320])
     played += [playout.read(TICK) for _ in range(10)]
     assert playout.dropouts == 1
     assert np.abs(np.diff(np.concatenate(played))).max() <= 1.2 * np.abs(np.diff(source)).max()
+
+
+def test_the_margin_grows_in_a_pause_when_blocks_come_unevenly_and_shrinks_again():
+    playout, queued = Playout(16_000), []
+    for tick in range(4000):
+        number, phase = divmod(tick, 40)
+        late = 0 if not 200 < tick < 1400 or number % 2 else 7 if tick < 800 else 10
+        if phase == late:
+            playout.write(np.zeros(40 * TICK, np.float32))
+            queued.append(playout.queued_seconds - 0.4)
+        playout.read(TICK)
+    assert playout.dropouts == 0
+    assert max(queued[20:35]) > queued[0] + 0.02
+    assert queued[-1] == pytest.approx(queued[0], abs=0.005)
 
 
 def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_path):
@@ -92,7 +106,7 @@ def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_pat
 
 @pytest.mark.parametrize(
     ("fixed", "share", "chosen"),
-    [(0.005, 0.1, 0.04), (0.025, 0.2, 0.08), (0.03, 0.2, 0.08), (0.1, 0.5, 0.68), (0, 1.2, None)],
+    [(0.005, 0.1, 0.04), (0.02, 0.1, 0.04), (0.03, 0.2, 0.08), (0.101, 0.5, 0.52), (0, 1.2, None)],
 )
 def test_the_shortest_block_that_holds_is_chosen(fixed, share, chosen, monkeypatch):
     now = [0.0]
@@ -116,7 +130,7 @@ def test_a_busy_moment_while_measuring_does_not_lengthen_the_block(monkeypatch):
     now = [0.0]
 
     def push(block):
-        now[0] += (0.03 + 0.2 * len(block) / 16_000) * (5 if now[0] < 2.5 else 1)
+        now[0] += (0.035 + 0.2 * len(block) / 16_000) * (5 if now[0] < 2.5 else 1)
 
     monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
     stream = SimpleNamespace(input_rate=16_000, push=push)

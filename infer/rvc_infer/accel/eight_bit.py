@@ -45,7 +45,7 @@ def _rounded_map(weight: np.ndarray, bias: np.ndarray) -> Linear:
     )
 
     def linear(x: Tensor) -> Tensor:
-        (rows,) = session.run(None, {"x": x.flatten(0, -2).numpy()})
-        return torch.from_numpy(rows).unflatten(0, x.shape[:-1])
+        (rows,) = session.run(None, {"x": x.numpy().reshape(-1, x.shape[-1])})
+        return torch.from_numpy(rows.reshape(*x.shape[:-1], -1))
 
     return linear

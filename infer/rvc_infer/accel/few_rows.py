@@ -30,7 +30,7 @@ def for_few_steps(conv: nn.Conv1d) -> Linear:
 
 
 def suit_to_few_rows(network: nn.Module) -> None:
-    """For a network whose weights will not change again."""
+    """For a network whose weights will not change again. Many rows are no slower for it."""
     for layer in network.modules():
         if isinstance(layer, nn.Linear):
             layer.forward = for_few_rows(layer)  # type: ignore[method-assign, assignment]

@@ -37,13 +37,15 @@ class FrontEnd:
 
     def normalised_first_layer(self, wave: Tensor) -> tuple[Tensor, Tensor]:
         """Return a weight and bias that give the first layer, normalised over this audio."""
-        patches = self._patches(wave.cpu().double())
+        patches = self._patches(wave.cpu().double()).contiguous()
         weight, scale, shift = (
             each.cpu().double() for each in (self._first.weight[:, 0], *self._norm.parameters())
         )
-        variance = (weight @ torch.cov(patches.T, correction=0) * weight).sum(1)
+        centre = patches.mean(0)
+        covariance = patches.T @ patches / len(patches) - centre.outer(centre)
+        variance = (weight @ covariance * weight).sum(1).clamp_min(0)
         weight = weight * (scale / (variance + self._norm.eps).sqrt())[:, None]
-        return weight.to(wave), (shift - weight @ patches.mean(0)).to(wave)
+        return weight.to(wave), (shift - weight @ centre).to(wave)
 
     def convolve(
         self, wave: Tensor, weight: Tensor, bias: Tensor, is_short: bool = False

@@ -14,10 +14,10 @@ from rvc_infer.frames import FRAME_SAMPLES
 from rvc_infer.spectral.statistics import power_of_speech
 
 # Attention over the speaker's own past is what takes their timbre out of the vectors.
-_MEMORY_VECTORS = 400
+_MEMORY_VECTORS = 200
 _LEVEL_MEMORY_FRAMES = 1000
 _LONGEST_PAUSE_FRAMES = 40
-# A pitched sound is a hum if it is both faint and steady.
+# Speech has two of three signs: pitch, strength and change. A whisper counts; a hum does not.
 _FAINT_SHARE = 0.003  # of the speech's power
 _STEADY_RATIO = 10  # of its loudest frame to its quietest
 
@@ -55,7 +55,8 @@ class Listener:
         known = self._powers.add(powers)[:, 0].numpy()
         self.speech_power = power_of_speech(known)
         floor = known[-frames - _LONGEST_PAUSE_FRAMES :].min()
-        is_hum = powers.max() < min(_FAINT_SHARE * self.speech_power, _STEADY_RATIO * floor)
-        is_speech = window.source_f0_hz[-frames:].any() and not is_hum
+        loudest = known[-frames:].max()
+        signs = loudest > _FAINT_SHARE * self.speech_power, loudest > _STEADY_RATIO * floor
+        is_speech = sum(signs) + window.source_f0_hz[-frames:].any() >= 2
         self._paused_frames = 0 if is_speech else self._paused_frames + frames
         return torch.cat(self._encoder.push(audio), dim=1).cpu()

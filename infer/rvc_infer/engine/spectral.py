@@ -18,25 +18,23 @@ from rvc_infer.engine.listener import Listener
 from rvc_infer.engine.rendering import BlockRenderer, Render, Segment, Window
 from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.runtime import Runtime
+from rvc_infer.spectral.excitation import CONTEXT_FRAMES
 from rvc_infer.spectral.source import Source
 
-_CONTEXT_FRAMES = 20
+_MARGIN_FRAMES = 20
 _LEAD_IN_FRAMES = 4  # so that the filters already ring at the first frame
 _ENCODER_SHARE_OF_WORK = 0.7
-_LOOK_AHEAD_VECTORS = 2
+_LOOK_AHEAD_VECTORS = 1
 
 
 class Decoder(Protocol):
     """Successive calls continue one sound, which runs a frame behind them."""
 
-    past_vectors: int  # that it needs before the played ones
-
     def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
         """The features have a vector for every two of the source's frames."""
 
 
-# Takes the seed, and whether the decoder is for live use.
-NewDecoder = Callable[[int, bool], Decoder]
+NewDecoder = Callable[[int], Decoder]  # from a seed
 
 
 class SpectralRenderer:
@@ -58,7 +56,7 @@ class SpectralRenderer:
     def open_stream(self, settings: ConversionSettings, report: Report) -> BlockRenderer:
         encoder, new_decoder = self._models(settings, report)
         listener = Listener(encoder, self._layers, _LOOK_AHEAD_VECTORS, settings.precision)
-        return _Stream(listener, new_decoder(settings.seed, True))
+        return _Stream(listener, new_decoder(settings.seed))
 
     def _models(
         self, settings: ConversionSettings, report: Report
@@ -80,15 +78,15 @@ class SpectralRenderer:
             segment.advance(_ENCODER_SHARE_OF_WORK * share)
 
         keep = segment.keep
-        start = max(keep.start - _CONTEXT_FRAMES, 0)
-        frames = (min(keep.stop + _CONTEXT_FRAMES, len(segment.f0_hz)) - start) // 2 * 2
+        start = max(keep.start - _MARGIN_FRAMES, 0)
+        frames = (min(keep.stop + _MARGIN_FRAMES, len(segment.f0_hz)) - start) // 2 * 2
         span = slice(start, start + frames)
         audio = segment.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
         features = aligned_features(encoder, audio, self._layers, advance)
         played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
         tracks = segment.source_f0_hz[span], segment.f0_hz[span]
         source = Source.analyse(audio, *tracks, played, has_pitch_file=bool(settings.pitch_file))
-        samples = new_decoder(segment.seed, False).render(source, features, settings)
+        samples = new_decoder(segment.seed).render(source, features, settings)
         return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]
 
 
@@ -103,7 +101,7 @@ class _Stream:
     @torch.inference_mode()
     @sparing_a_core()
     def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
-        newest, kept = self._listener.hear(window), self._decoder.past_vectors
+        newest, kept = self._listener.hear(window), CONTEXT_FRAMES // 2
         past = newest[:1].expand(kept, -1) if self._past is None else self._past
         features = torch.cat([past, newest])
         self._past, frames = features[:-_LOOK_AHEAD_VECTORS][-kept:], 2 * len(features)

@@ -4,31 +4,35 @@ rvc/ui/tabs/live/worklet.js follows the same rules in the browser.
 """
 
 import threading
+from collections import deque
 
 import numpy as np
 
 from rvc.core.audio.spool import Samples
 
-# Longer blocks vary more in the time that they take. The margin is a block within these limits, or
-# a share of a long one.
-MARGIN_SECONDS = (0.04, 0.06)
-MARGIN_SHARE = 0.25
-WIDEST_MARGINS = 5
+# The margin is what is still queued when a block comes. It starts as a share of a block.
+_LEAST_MARGIN_SECONDS = 0.018
+_MARGIN_SHARE = 0.2
+_WIDEST_MARGINS = 6
+_MARGIN_PER_JITTER = 1.5
 _REVIEW_SECONDS = 2
+_REMEMBERED_REVIEWS = 10
+_TOLERANCE_SECONDS = 0.004
 _FADE_SECONDS = 0.004
 
 
 class Playout:
-    """Waits a margin before it plays, and skips any surplus that lasts, so that delay recovers."""
+    """Its margin follows how late blocks have recently been, so that the delay recovers."""
 
     def __init__(self, rate: int) -> None:
         self.dropouts = 0
         self._rate = rate
         self._lock = threading.Lock()
         self._queued = np.zeros(0, np.float32)
-        self._margin = self._usual_margin = round(MARGIN_SECONDS[0] * rate)
         self._is_playing = False
-        self._since_review, self._least_queued = 0, np.inf
+        self._jitters = deque([0.0], _REMEMBERED_REVIEWS)
+        self._margins: list[int] = []
+        self._margin = self._since_review = self._owed = 0
         self._last_sample, self._is_joined = 0.0, True
 
     @property
@@ -37,15 +41,17 @@ class Playout:
 
     def write(self, samples: Samples) -> None:
         with self._lock:
-            least, most = (seconds * self._rate for seconds in MARGIN_SECONDS)
-            self._usual_margin = round(
-                max(least, min(len(samples), most), MARGIN_SHARE * len(samples))
-            )
+            least = max(_LEAST_MARGIN_SECONDS * self._rate, _MARGIN_SHARE * len(samples))
+            wanted = _MARGIN_PER_JITTER * max(self._jitters)
+            self._margin = round(min(max(wanted, least), _WIDEST_MARGINS * least))
             if not self._is_playing:
-                self._margin = max(self._margin, self._usual_margin)
                 fade = np.arange(len(samples), dtype=np.float32) / (_FADE_SECONDS * self._rate)
                 samples = np.pad(samples * fade.clip(max=1), (self._margin, 0))
-                self._is_playing, self._since_review, self._least_queued = True, 0, np.inf
+                self._is_playing, self._margins, self._since_review, self._owed = True, [], 0, 0
+            else:
+                self._margins.append(len(self._queued))
+                if not samples.any():  # Nobody hears a pause grow.
+                    samples, self._owed = np.pad(samples, (self._owed, 0)), 0
             self._queued = np.append(self._queued, samples)
 
     def read(self, count: int) -> Samples:
@@ -53,12 +59,13 @@ class Playout:
             block, self._queued = self._queued[:count], self._queued[count:]
             if len(block) < count and self._is_playing:
                 self.dropouts += 1
-                wider = self._margin + self._usual_margin // 2
-                self._margin = min(wider, WIDEST_MARGINS * self._usual_margin)
+                self._jitters.append(self._margin)
                 self._is_playing = self._is_joined = False
                 block = block[:0]
             block = self._smoothed(np.pad(block, (0, count - len(block))))
-            self._review(count)
+            self._since_review += count
+            if self._since_review >= _REVIEW_SECONDS * self._rate and self._margins:
+                self._review()
             return block
 
     def _smoothed(self, block: Samples) -> Samples:
@@ -69,13 +76,11 @@ class Playout:
         self._last_sample, self._is_joined = float(block[-1]), True
         return block
 
-    def _review(self, count: int) -> None:
-        self._since_review += count
-        self._least_queued = min(self._least_queued, len(self._queued))
-        if self._since_review < _REVIEW_SECONDS * self._rate:
-            return
-        self._margin = max(self._margin // 2, self._usual_margin)
-        if self._least_queued > self._margin + self._usual_margin // 4:
-            self._queued = self._queued[int(self._least_queued) - self._margin :]
-            self._is_joined = False
-        self._since_review, self._least_queued = 0, np.inf
+    def _review(self) -> None:
+        usual = sorted(self._margins)[len(self._margins) // 2]
+        self._jitters.append(usual - min(self._margins))
+        surplus = usual - max(self._margin, round(_MARGIN_PER_JITTER * self._jitters[-1]))
+        if surplus > _TOLERANCE_SECONDS * self._rate:
+            self._queued, self._is_joined = self._queued[surplus:], False
+        self._owed = max(self._margin - usual, 0)
+        self._margins, self._since_review = [], 0

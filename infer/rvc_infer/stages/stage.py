@@ -109,5 +109,6 @@ def ramped(samples: Samples, gains: list[float]) -> Samples:
 
 
 def frame_powers(samples: Samples, rate: int) -> np.ndarray:
-    frames = np.array_split(np.square(samples), len(samples) * 100 // rate)
-    return np.array([frame.mean() for frame in frames])
+    edges = np.linspace(0, len(samples), len(samples) * 100 // rate + 1).astype(int)
+    squares = np.square(samples).reshape(len(samples), -1).mean(axis=1)
+    return np.asarray(np.add.reduceat(squares, edges[:-1]) / np.diff(edges))

@@ -10,7 +10,6 @@ from rvc_infer.engine.rendering import voice_shares
 from rvc_infer.kinds.instant.matching import Features, Matcher, content_keys
 from rvc_infer.kinds.instant.reference import Reference
 from rvc_infer.spectral import statistics, world
-from rvc_infer.spectral.excitation import CONTEXT_FRAMES
 from rvc_infer.spectral.normaliser import Normaliser
 from rvc_infer.spectral.post_filter import PostFilter
 from rvc_infer.spectral.source import Source
@@ -25,8 +24,6 @@ _OTHER_SMOOTHING_FRAMES = 4
 
 
 class Decoder:
-    past_vectors = CONTEXT_FRAMES // 2
-
     def __init__(self, reference: Reference, matcher: Matcher, rate: int, seed: int) -> None:
         self._reference, self._matcher = reference, matcher
         vowels = Gaussian.of(reference.envelope, matcher.weights * reference.voiced)

@@ -1,5 +1,6 @@
 """Playing an instant voice."""
 
+from functools import partial
 from pathlib import Path
 
 from rvc.core.events import Report
@@ -25,7 +26,7 @@ def load_renderer(path: Path, runtime: Runtime) -> Renderer:
         if reference.content.shape[1] != encoder.width:
             raise damaged(path)
         matcher = Matcher(reference.content, reference.envelope)
-        return lambda seed, _: Decoder(reference, matcher, voice.info.sample_rate, seed)
+        return partial(Decoder, reference, matcher, voice.info.sample_rate)
 
     return SpectralRenderer(voice.info, runtime, [matching_layer(voice.info.encoder)], load)
 

@@ -30,11 +30,20 @@ class Shape:
     unit_width: int = 64
 
 
-class Network(nn.Module):
-    # How far back each half can see.
-    ENCODER_REACH_VECTORS = _BLOCKS * (_KERNEL - 1)
-    DECODER_REACH_FRAMES = (_BLOCKS + 1) * (_KERNEL - 1)
+class Past:
+    """What each block of one half of a network saw just before the steps that it is given."""
 
+    def __init__(self) -> None:
+        self.advance = 0  # the steps from the start of this call to that of the next
+        self._steps: dict[nn.Module, Tensor] = {}
+
+    def before(self, block: nn.Module, padded: Tensor, count: int) -> None:
+        if block in self._steps:
+            padded[:, :count] = self._steps[block]
+        self._steps[block] = padded[:, self.advance : self.advance + count]
+
+
+class Network(nn.Module):
     content_centre: Tensor
     content_spread: Tensor
     mel_centre: Tensor
@@ -56,12 +65,12 @@ class Network(nn.Module):
         self.register_buffer("to_breath_bands", to_bands, persistent=False)
         self.content_in = nn.Linear(shape.content_width, width)
         self.mel_in = nn.Linear(2 * MEL_BANDS, width)
-        self.listener = _stack(width, dropout)
+        self.listener = _Stack(width, dropout)
         self.unit_out = nn.Linear(width, shape.unit_width)
         self.unit_in = nn.Linear(shape.unit_width, width)
         self.prosody_in = nn.Linear(4, width)
         self.glance = _Block(width, dropout, LOOK_AHEAD_FRAMES)
-        self.speaker = _stack(width, dropout, _BLOCKS - 1)
+        self.speaker = _Stack(width, dropout, _BLOCKS - 1)
         self.envelope_out = nn.Linear(width, bands)
         self.breath_out = nn.Linear(width, len(knots))
         for head in (self.envelope_out, self.breath_out):
@@ -72,14 +81,21 @@ class Network(nn.Module):
         content = (content - self.content_centre) / self.content_spread
         return content, (mel - self.mel_centre) / _LOG_POWER_SPREAD
 
-    def encode(self, content: Tensor, mel: Tensor, noise: float = 0) -> Tensor:
+    def encode(
+        self, content: Tensor, mel: Tensor, noise: float = 0, past: Past | None = None
+    ) -> Tensor:
         """Take standardised (batch, vectors, width) content and (batch, frames, bands) mel."""
         x = self.content_in(content) + self.mel_in(mel.unflatten(1, (-1, 2)).flatten(2))
         x = x + noise * torch.randn_like(x) if noise else x
-        return F.layer_norm(self.unit_out(self.listener(x)), (self.shape.unit_width,))
+        return F.layer_norm(self.unit_out(self.listener(x, past)), (self.shape.unit_width,))
 
     def decode(
-        self, units: Tensor, f0_hz: Tensor, voiced: Tensor, loudness: Tensor
+        self,
+        units: Tensor,
+        f0_hz: Tensor,
+        voiced: Tensor,
+        loudness: Tensor,
+        past: Past | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Give the vocoder's envelope and breath, for speech of power 1.
 
@@ -91,7 +107,7 @@ class Network(nn.Module):
         loudness, voiced = loudness / _LOG_POWER_SPREAD + 1, voiced.to(pitch)
         x = self.unit_in(units).repeat_interleave(2, dim=1)
         x = x + self.prosody_in(torch.stack([pitch, pitch * voiced, voiced, loudness], dim=-1))
-        x = self.speaker(self.glance(x))
+        x = self.speaker(self.glance(x, past), past)
         envelope = self.envelope_centre + _LOG_POWER_SPREAD * self.envelope_out(x)
         return envelope, _LOG_POWER_SPREAD * self.breath_out(x) @ self.to_breath_bands
 
@@ -113,14 +129,23 @@ class _Block(nn.Module):
             nn.Dropout(dropout),
         )
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, past: Past | None) -> Tensor:
         # Shifted sums train faster on a CPU than a depthwise convolution does.
         padded, steps = F.pad(x, self._padding), x.shape[1]
+        if past:
+            past.before(self, padded, self._padding[2])
         mixed = padded[:, :steps] * self.taps[0]
         for lag in range(1, _KERNEL):
             mixed = torch.addcmul(mixed, padded[:, lag : lag + steps], self.taps[lag])
         return x + torch.as_tensor(self.mix(mixed))
 
 
-def _stack(width: int, dropout: float, blocks: int = _BLOCKS) -> nn.Sequential:
-    return nn.Sequential(*(_Block(width, dropout) for _ in range(blocks)), nn.LayerNorm(width))
+class _Stack(nn.ModuleList):
+    def __init__(self, width: int, dropout: float, blocks: int = _BLOCKS) -> None:
+        super().__init__([*(_Block(width, dropout) for _ in range(blocks)), nn.LayerNorm(width)])
+
+    def forward(self, x: Tensor, past: Past | None) -> Tensor:
+        *blocks, norm = self
+        for block in blocks:
+            x = block(x, past)
+        return torch.as_tensor(norm(x))

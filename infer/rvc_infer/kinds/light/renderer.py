@@ -1,12 +1,12 @@
 """Playing a light voice."""
 
-from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rvc.core.errors import VoiceError
 from rvc.core.events import Report
-from rvc_infer.accel.few_rows import suit_to_few_rows
+from rvc_infer.accel.few_rows import linear_map, suit_to_few_rows
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.rendering import Renderer
 from rvc_infer.engine.spectral import NewDecoder, SpectralRenderer
@@ -19,12 +19,6 @@ from rvc_infer.runtime import Runtime
 def load_renderer(path: Path, runtime: Runtime) -> Renderer:
     voice = VoiceFile.read(path)
 
-    def new_decoder(seed: int, is_live: bool) -> Decoder:
-        if not is_live:
-            return Decoder(voice, seed)
-        suit_to_few_rows(network := deepcopy(voice.network))  # Conversions share the original.
-        return Decoder(replace(voice, network=network), seed)
-
     def load(encoder: ContentEncoder, report: Report) -> NewDecoder:
         if len(LAYERS) * encoder.width != voice.network.shape.content_width:
             raise VoiceError(
@@ -33,7 +27,8 @@ def load_renderer(path: Path, runtime: Runtime) -> Renderer:
                 name=voice.info.name,
                 encoder=voice.info.encoder,
             )
-        return new_decoder
+        suit_to_few_rows(voice.network)
+        return partial(Decoder, voice, linear_map(voice.units))
 
     return SpectralRenderer(voice.info, runtime, LAYERS, load)
 

@@ -1,10 +1,12 @@
 // Runs on the audio thread: sends the microphone on, and plays what comes back.
-// Playback follows the rules of infer/live/playout.py.
-const LEAST_MARGIN = 0.04 * sampleRate;
-const MOST_MARGIN = 0.06 * sampleRate;
-const MARGIN_SHARE = 0.25;
-const WIDEST_MARGINS = 5;
+// Playback follows the rules of infer/rvc_infer/live/playout.py.
+const LEAST_MARGIN = 0.018 * sampleRate;
+const MARGIN_SHARE = 0.2;
+const WIDEST_MARGINS = 6;
+const MARGIN_PER_JITTER = 1.5;
 const REVIEW = 2 * sampleRate;
+const REMEMBERED_REVIEWS = 10;
+const TOLERANCE = 0.004 * sampleRate;
 const FADE = 0.004 * sampleRate;
 const PACKET = Math.round(sampleRate / 100);
 
@@ -15,8 +17,9 @@ class Live extends AudioWorkletProcessor {
     this.heard = 0;
     this.blocks = []; // each with its samples, and the input position of the first
     this.queued = this.waiting = this.sinceReview = this.dropouts = 0;
-    this.margin = this.usual = LEAST_MARGIN;
-    this.leastQueued = Infinity;
+    this.margin = this.owed = 0;
+    this.margins = []; // what was still queued when each block came
+    this.jitters = [0];
     this.playing = false;
     this.lastSample = this.step = this.stepLeft = 0;
     this.joined = true;
@@ -25,13 +28,26 @@ class Live extends AudioWorkletProcessor {
 
   receive(data) {
     const samples = new Float32Array(data, 8);
-    this.blocks.push({ samples, heardAt: new Float64Array(data, 0, 1)[0] });
-    this.queued += samples.length;
-    this.usual = Math.max(LEAST_MARGIN, Math.min(samples.length, MOST_MARGIN), MARGIN_SHARE * samples.length);
+    const heardAt = new Float64Array(data, 0, 1)[0];
+    const least = Math.max(LEAST_MARGIN, MARGIN_SHARE * samples.length);
+    const wanted = MARGIN_PER_JITTER * Math.max(...this.jitters);
+    this.margin = Math.round(Math.min(Math.max(wanted, least), WIDEST_MARGINS * least));
     if (!this.playing) {
-      this.margin = Math.max(this.margin, this.usual);
-      Object.assign(this, { playing: true, waiting: this.margin, sinceReview: 0, leastQueued: Infinity });
+      Object.assign(this, { playing: true, waiting: this.margin, margins: [], sinceReview: 0, owed: 0 });
+    } else {
+      this.margins.push(this.queued + Math.max(this.waiting, 0));
+      // Nobody hears a pause grow.
+      if (this.owed && !samples.some(Boolean)) {
+        this.enqueue(new Float32Array(this.owed), heardAt - this.owed);
+        this.owed = 0;
+      }
     }
+    this.enqueue(samples, heardAt);
+  }
+
+  enqueue(samples, heardAt) {
+    this.blocks.push({ samples, heardAt });
+    this.queued += samples.length;
   }
 
   process([input], [[output]]) {
@@ -52,7 +68,7 @@ class Live extends AudioWorkletProcessor {
       this.startsNext = true;
     } else if (this.queued < output.length) {
       this.dropouts++;
-      this.margin = Math.min(this.margin + this.usual / 2, WIDEST_MARGINS * this.usual);
+      this.remember(this.margin);
       this.playing = this.joined = false;
       this.port.postMessage({ dropouts: this.dropouts });
     } else {
@@ -87,17 +103,22 @@ class Live extends AudioWorkletProcessor {
     this.lastSample = output[output.length - 1];
   }
 
+  remember(jitter) {
+    this.jitters = [...this.jitters, jitter].slice(-REMEMBERED_REVIEWS);
+  }
+
   review(count) {
     this.sinceReview += count;
-    this.leastQueued = Math.min(this.leastQueued, this.queued);
-    if (this.sinceReview < REVIEW) return;
-    this.margin = Math.max(this.margin / 2, this.usual);
-    if (this.leastQueued > this.margin + this.usual / 4) {
-      this.take(Math.floor(this.leastQueued - this.margin));
+    if (this.sinceReview < REVIEW || !this.margins.length) return;
+    const margins = this.margins.sort((a, b) => a - b);
+    const usual = margins[margins.length >> 1];
+    this.remember(usual - margins[0]);
+    const surplus = usual - Math.max(this.margin, Math.round(MARGIN_PER_JITTER * (usual - margins[0])));
+    if (surplus > TOLERANCE) {
+      this.take(Math.min(surplus, this.queued));
       this.joined = false;
     }
-    this.sinceReview = 0;
-    this.leastQueued = Infinity;
+    Object.assign(this, { owed: Math.max(this.margin - usual, 0), margins: [], sinceReview: 0 });
   }
 }
 
