@@ -124,8 +124,9 @@ def test_telephone_input_gets_the_voices_bandwidth(man, phrase, usual):
 
 @pytest.mark.parametrize("hz", [110, 880])
 def test_a_held_note_stays_in_tune(man, hz):
-    output = convert(man, tone(hz, 1), semitones=2)
+    output = convert(man, note := tone(hz, 1) / 10, semitones=2)
     assert median_pitch_hz(output, RATE) == pytest.approx(hz * 2 ** (2 / 12), rel=0.01)
+    assert level_db(output[4000:-4000]) == pytest.approx(level_db(note), abs=4)
 
 
 def test_real_singing_keeps_its_melody(man):

@@ -65,7 +65,7 @@ def test_another_vocal_tract_and_microphone_are_undone():
 @pytest.mark.parametrize("block", [600, 6])
 def test_post_filter_restores_the_voices_spread_whole_or_block_by_block(block):
     random = np.random.default_rng(0)
-    finish = PostFilter(Gaussian.of(vowels(random, 1), ONES), 16_000)
+    finish = PostFilter(Gaussian.of(vowels(random, 1), ONES))
     blurred = vowels(random, 0.6) + np.linspace(1, -1, 80, dtype=np.float32)
     blocks = [slice(start, start + block) for start in range(0, 600, block)]
     parts = [finish(voiced(blurred, played), blurred)[played] for played in blocks]
@@ -76,6 +76,6 @@ def test_post_filter_restores_the_voices_spread_whole_or_block_by_block(block):
 
 def test_post_filter_keeps_the_vowel_of_a_held_note():
     random = np.random.default_rng(0)
-    finish = PostFilter(Gaussian.of(vowels(random, 1), ONES), 16_000)
+    finish = PostFilter(Gaussian.of(vowels(random, 1), ONES))
     held = vowels(random, 1, 1) + vowels(random, 0.03)
     assert np.abs(finish(voiced(held), held) - held).max() < 0.1

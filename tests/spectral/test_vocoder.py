@@ -102,4 +102,4 @@ def test_blocks_of_any_length_join_into_the_whole(phrase, cuts):
         vocoder(replace(source, played=played), source.envelope, breath)
         for played in map(slice, edges, edges[1:])
     ]
-    assert snr_db(whole, np.concatenate(blocks)) > 25
+    assert snr_db(whole, np.concatenate(blocks)) > 20

@@ -20,7 +20,7 @@ CONTEXT_FRAMES = 6
 _OVERSAMPLING = 4  # so that linear interpolation is good enough
 _TOP_HZ = CONTENT_RATE_HZ / 2
 _PITCH_LIMITS_HZ = (25, 4000)
-_FLATTENING_LIMITS = (-4, 6)  # in natural-log power
+_FAINTEST_RESIDUAL = -4  # in natural-log power
 _EMPTY_BAND_DEPTH = 14  # 61 dB
 _CENTRES_HZ = world.band_hz(CONTENT_RATE_HZ)
 
@@ -72,14 +72,15 @@ class Residual:
         moved_hz = sounding_hz * ratio * ratio.clip(max=1)
         edge_hz = np.where(is_moved, moved_hz, np.where(f0_hz > 0, 0, _TOP_HZ))[own]
         left = world.analyse_envelope(samples, CONTENT_RATE_HZ, (f0_hz * is_moved)[own], own.start)
-        left = left.clip(*_FLATTENING_LIMITS) * below(edge_hz, _CENTRES_HZ)
+        left = left.clip(_FAINTEST_RESIDUAL) * below(edge_hz, _CENTRES_HZ)
         return self._filters.split(_from_a_hop_before(samples))[own], left, edge_hz
 
     def _whitened(self, source: Source, span: slice, kept_hz: Track) -> Samples:
         filters, hop = self._filters, _OVERSAMPLING * FRAME_SAMPLES
         audio = source.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
         spectra = filters.split(_from_a_hop_before(audio)) * filters.low_pass(kept_hz)
-        whitened = filters.join(spectra * filters.response(-source.envelope[span]), _OVERSAMPLING)
+        envelope = np.maximum(source.envelope[span], _floor(source.envelope[span]))
+        whitened = filters.join(spectra * filters.response(-envelope), _OVERSAMPLING)
         return whitened[hop:][: len(spectra) * hop]
 
     def _moved(self, residual: Samples, heard_hz: Track, ratio: Track, own: slice) -> np.ndarray:
@@ -128,10 +129,13 @@ def per_sample(values: Track, hop: int) -> Track:
     return np.interp(np.arange(len(values) * hop) / hop, np.arange(len(values)), values)
 
 
+def _floor(envelope: Bands) -> Bands:
+    """Bands below it, as in a hum or a soft note, hold only noise and the window's leakage."""
+    return np.asarray(envelope.max(axis=1, keepdims=True) - _EMPTY_BAND_DEPTH)
+
+
 def _highest_sound_hz(envelope: Bands) -> Track:
-    """Above it, as in a hum or a soft note, the residual is only noise."""
-    sounding = envelope > envelope.max(axis=1, keepdims=True) - _EMPTY_BAND_DEPTH
-    return np.asarray(np.where(sounding, _CENTRES_HZ, 0).max(axis=1))
+    return np.asarray(np.where(envelope > _floor(envelope), _CENTRES_HZ, 0).max(axis=1))
 
 
 def _from_a_hop_before(samples: Samples) -> Samples:

@@ -21,6 +21,7 @@ _EDGE_BANDS = 6
 _RESAMPLER_EDGE_HZ = 7500
 _NARROWEST_HZ = 3000
 _EMPTY_BAND_DEPTH = 14  # in natural-log power: 61 dB
+_STRONGEST_COLOUR = 6
 
 
 class Normaliser:
@@ -50,7 +51,8 @@ class Normaliser:
 
         bands = self.bands
         offset = wanted[:bands] - world.warp(speech.mean[None, :bands], self._ratio)[0]
-        offset = self._trust * offset + (1 - self._trust) * offset.mean()
+        usual = np.median(offset)
+        offset = usual + self._trust * (offset - usual).clip(-_STRONGEST_COLOUR, _STRONGEST_COLOUR)
         difference = world.warp(source.envelope[:, :bands], self._ratio) + offset - guide[:, :bands]
         edge = difference[:, -_EDGE_BANDS:].mean(axis=1, keepdims=True)
         difference = np.hstack([difference, edge.repeat(guide.shape[1] - bands, axis=1)])

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 VoiceLike: TypeAlias = "StrPath | Voice"
 
 # Raise it with any change to the sound, so that no earlier result passes for a new one.
-METHOD_VERSION = 3
+METHOD_VERSION = 4
 
 
 class ConversionTask(WarmTask):

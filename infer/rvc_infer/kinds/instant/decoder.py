@@ -10,6 +10,7 @@ from rvc_infer.engine.rendering import voice_shares
 from rvc_infer.kinds.instant.matching import Features, Matcher, content_keys
 from rvc_infer.kinds.instant.reference import Reference
 from rvc_infer.spectral import statistics, world
+from rvc_infer.spectral.levels import Leveller
 from rvc_infer.spectral.normaliser import Normaliser
 from rvc_infer.spectral.post_filter import PostFilter
 from rvc_infer.spectral.source import Source
@@ -17,7 +18,7 @@ from rvc_infer.spectral.statistics import Gaussian, RunningMean
 from rvc_infer.spectral.vocoder import Vocoder
 from rvc_infer.spectral.world import Bands
 
-_USUAL_SHARE = 0.55  # where likeness and clarity balance best
+_USUAL_SHARE = 0.6  # where likeness and clarity balance best
 _GUIDE_NEIGHBOURS = 8
 _VOWEL_SMOOTHING_FRAMES = 1.2
 _OTHER_SMOOTHING_FRAMES = 4
@@ -29,8 +30,8 @@ class Decoder:
         vowels = Gaussian.of(reference.envelope, matcher.weights * reference.voiced)
         self._moments = RunningMean()
         self._normaliser = Normaliser(vowels)
-        self._post_filter = PostFilter(vowels, rate)
-        self._vocoder = Vocoder(rate, seed)
+        self._post_filter = PostFilter(vowels)
+        self._leveller, self._vocoder = Leveller(rate), Vocoder(rate, seed)
 
     def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
         reference, normaliser = self._reference, self._normaliser
@@ -45,7 +46,7 @@ class Decoder:
         shares = voice_shares(settings, _USUAL_SHARE, source.voicing)[:, None]
         envelope = self._post_filter(source, own + shares * (matched - own))
         envelope = own + _smoothed(envelope - own, source)
-        envelope = world.shift_formants(envelope, settings.formant_shift)
+        envelope = world.shift_formants(self._leveller(source, envelope), settings.formant_shift)
         breath = np.square(reference.aperiodicity[nearest].mean(axis=1))
         return self._vocoder(source, envelope, breath, normaliser.bandwidth_hz)
 

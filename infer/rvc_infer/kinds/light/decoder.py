@@ -14,6 +14,7 @@ from rvc_infer.kinds.light.network import Past
 from rvc_infer.kinds.light.voice_file import VoiceFile
 from rvc_infer.pitch.track import fill_unvoiced
 from rvc_infer.spectral import world
+from rvc_infer.spectral.levels import Leveller
 from rvc_infer.spectral.normaliser import Normaliser
 from rvc_infer.spectral.post_filter import PostFilter
 from rvc_infer.spectral.source import Source
@@ -33,8 +34,8 @@ class Decoder:
         self._units, self._products = voice.units, products
         self._heard, self._said = Past(), Past()
         self._normaliser, self._innovation = Normaliser(voice.vowels), Innovation()
-        self._post_filter = PostFilter(voice.vowels, rate)
-        self._vocoder = Vocoder(rate, seed)
+        self._post_filter = PostFilter(voice.vowels)
+        self._leveller, self._vocoder = Leveller(rate), Vocoder(rate, seed)
 
     @torch.inference_mode()
     def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
@@ -42,7 +43,7 @@ class Decoder:
         missed = self._innovation(source, predicted, self._normaliser(source, predicted))
         kept = (1 - voice_shares(settings, _USUAL_NETWORK_SHARE, source.voicing)) * source.weights
         envelope = self._post_filter(source, predicted + kept[:, None] * missed)
-        envelope = world.shift_formants(envelope, settings.formant_shift)
+        envelope = world.shift_formants(self._leveller(source, envelope), settings.formant_shift)
         return self._vocoder(source, envelope, breath, self._normaliser.bandwidth_hz)
 
     def _predict(
