@@ -61,7 +61,7 @@ class Vocoder:
         envelope = envelope.copy()
         envelope[:, : left.shape[1]] -= left
 
-        samples = filters.join(spectra * filters.response(envelope))
+        samples = filters.join(np.multiply(spectra, filters.response(envelope), dtype=np.complex64))
         samples[: len(self._ringing)] += self._ringing
         self._ringing, self._position = samples[length:], self._position + length
         return samples[:length]
