@@ -19,6 +19,7 @@ from rvc.core.workspace import Workspace
 from rvc.jobs.runner import JobRunner
 from rvc.workflows.convert import take_task
 from rvc.workflows.convert.file import ConvertFile
+from rvc.workflows.cover.task import MakeCover
 from tests.support import separators, tiny
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, speech, tone, write_wav
@@ -127,11 +128,12 @@ def test_only_a_stretch_is_rendered_again_and_each_result_is_a_take(home, client
     assert not list(home.takes.glob("sources/*")) and source.exists()
 
 
-def test_a_long_job_has_its_beginning_first(home, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("task", "field"), [(ConvertFile, "source"), (MakeCover, "song")])
+def test_a_long_job_has_its_beginning_first(home, tmp_path, monkeypatch, task, field):
     monkeypatch.setattr(take_task, "_LONG_SECONDS", 1)
     monkeypatch.setattr(take_task, "_OPENING_SECONDS", 0.5)
     files = {
-        "source": write_wav(tmp_path / "a.wav", speech(seconds=1.5)),
+        field: write_wav(tmp_path / "a.wav", speech(seconds=1.5)),
         "output": tmp_path / "b.wav",
     }
     heard = []
@@ -144,7 +146,7 @@ def test_a_long_job_has_its_beginning_first(home, tmp_path, monkeypatch):
 
     for effects in ("none", "room"):
         settings = PLAIN | {"effects": effects}
-        ConvertFile.of(voice="tiny", settings=settings, take="whole", **files).run(home, listen)
+        task.of(voice="tiny", settings=settings, take="whole", **files).run(home, listen)
     assert heard == [(0.5, False)]
 
 

@@ -92,7 +92,7 @@ class MakeCover(TakeTask):
         self.check_choices(audio.seconds, workspace)
         chain = self._separators(workspace, report)
         singing = self.changed(settings=self.settings.changed(output_rate=working_rate(audio)))
-        singing.play_opening(audio, cache.within(chain.recipes[-1]), report)
+        singing.play_opening(audio, cache.within(chain.recipes[-1]).within("vocals"), report)
         song = Song.separated(audio, chain, cache, report)
         tracks, parts = new_tracks(singing, self.mix, song, bool(self.take), report)
         song_lufs = cache.facts("loudness", lambda: {"lufs": loudness_lufs(audio)})["lufs"]
