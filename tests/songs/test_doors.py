@@ -128,6 +128,14 @@ def test_only_a_stretch_is_rendered_again_and_each_result_is_a_take(home, client
     assert not list(home.takes.glob("sources/*")) and source.exists()
 
 
+def test_a_changed_stretch_is_quick_without_a_take_too(home, tmp_path):
+    files = {"source": write_wav(tmp_path / "a.wav", tone(210, 1)), "output": tmp_path / "b.wav"}
+    for stretch in ("0-0.3 original", "0-0.6 original"):
+        events, settings = [], PLAIN | {"stretches": stretch}
+        ConvertFile.of(voice="tiny", settings=settings, **files).run(home, events.append)
+    assert "Converting" not in {each.stage for each in events if isinstance(each, Progress)}
+
+
 @pytest.mark.parametrize(("task", "field"), [(ConvertFile, "source"), (MakeCover, "song")])
 def test_a_long_job_has_its_beginning_first(home, tmp_path, monkeypatch, task, field):
     monkeypatch.setattr(take_task, "_LONG_SECONDS", 1)

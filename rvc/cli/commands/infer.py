@@ -81,5 +81,5 @@ def run(options: argparse.Namespace, console: Console) -> int:
         task["auto_named"] = True
     elif not output.suffix:  # The original writes WAV under any name.
         task.setdefault("format", "wav")
-    console.run(ConvertFile.of(source=first, keeps_parts="stretches" in settings, **task))
+    console.run(ConvertFile.of(source=first, **task))
     return 0

@@ -64,7 +64,6 @@ class ConvertFile(FileConversion, TakeTask):
 
     source: Path
     draws_picture: bool = False
-    keeps_parts: bool = False  # for the next change of a stretch. A take always does.
 
     def on_excerpt(self, file: Path, **fields: Any) -> Self:
         return self.changed(source=file, draws_picture=False, **fields)
@@ -124,13 +123,10 @@ class ConvertFile(FileConversion, TakeTask):
         workspace: Workspace,
         report: Report,
     ) -> Conversion:
-        if not (self.take or self.keeps_parts):
-            self.save(
-                target,
-                done := converter.convert(recording, report, line.speaker),
-                recording,
-                report,
-            )
+        # The parts are cached only where a change of a stretch is likely to follow.
+        if not (self.take or self.settings.stretches):
+            done = converter.convert(recording, report, line.speaker)
+            self.save(target, done, recording, report)
             return done
         renders = RenderCache(workspace, f"{line.source.digest} {line.speaker}")
         self.play_opening(recording.audio, renders, report)
