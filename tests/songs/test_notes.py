@@ -6,9 +6,13 @@ from hypothesis import given, strategies as st
 
 from rvc.core.audio.spool import Spool
 from rvc.core.errors import SettingsError
-from rvc.core.events import clock
+from rvc.core.events import clock, silent
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.song_texts import Stretch
+from rvc.voices.info import PitchRange
+from rvc_infer.engine.arrangement import arrange
+from rvc_infer.engine.parts import Conversion
+from rvc_infer.pitch.automatic import Register
 from rvc_infer.pitch.key import Key, band_profile, find_key
 from rvc_infer.pitch.notes import midi, note_shifts
 from tests.support.signals import melody, tone
@@ -55,6 +59,16 @@ def test_a_harmony_stays_in_the_scale():
     assert [major.interval(note + 0.2, 3) for note in scale] == [4, 3, 3, 4, 4, 3, 3]
     assert [major.interval(note, -4) for note in scale] == [-5, -5, -5, -5, -5, -5, -6]
     assert [major.interval(61, step) for step in (1, 0, 8, -8)] == [0, 0, 12, -12]
+
+
+def test_a_duet_stays_in_key_where_the_song_sounds_like_speech():
+    f0_hz = hz(np.append(np.full(600, 57), 57 + 4 * np.sin(np.arange(600) / 10)))
+    sung, parts = Conversion(Spool.of([tone(220, 12)], 16_000), 0, f0_hz, f0_hz), []
+    settings = ConversionSettings.of(stretches="9-10 bob")
+    arrange(settings, 12, lambda part: parts.append(part) or sung, silent)
+    register, bob = Register.of(parts[1].melody()[1]), PitchRange.of(hz(np.full(100, 48)))
+    assert not register.is_sung
+    assert register.semitones_into(bob, parts[1].settings.pitch_mode) == -12
 
 
 @given(st.lists(st.sampled_from([0, 0, 50, 220, 221.5, 2000]), max_size=60))

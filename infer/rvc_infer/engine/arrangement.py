@@ -21,6 +21,7 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc.core.settings.song_texts import Stretch
 from rvc_infer.engine.parts import Conversion, Part, RenderPart
 from rvc_infer.frames import FRAMES_PER_SECOND
+from rvc_infer.pitch.automatic import is_singing
 from rvc_infer.pitch.key import Key, Profile, find_key
 from rvc_infer.pitch.notes import note_shifts
 from rvc_infer.pitch.track import Track, transpose
@@ -89,9 +90,11 @@ def _with_stretch(
     last = math.ceil(stretch.stop) + _CONTEXT_SECONDS
     frames = slice(first * FRAMES_PER_SECOND, last * FRAMES_PER_SECOND)
     mode = settings.pitch_mode if stretch.semitones is None else "off"
+    if mode == "auto":  # A quick passage of a song would pass for speech, and leave the key.
+        mode = "singing" if is_singing(plain.source_hz) else "speech"
     part = Part(
         settings.changed(semitones=stretch.semitones or 0, auto_pitch=mode),
-        f"stretch {first} {last} {stretch.semitones}",
+        f"stretch {first} {last} {stretch.semitones} {mode}",
         stretch.voice,
         (first, last),
         lambda: (plain.source_hz[frames], _sung_hz(plain)[frames]),
