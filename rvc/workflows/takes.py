@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 import shutil
 import time
@@ -15,6 +16,7 @@ import numpy as np
 from pydantic import AfterValidator
 
 from rvc.core.audio.encode import write_audio
+from rvc.core.audio.levels import OUTPUT_PEAK
 from rvc.core.audio.mixing import framed
 from rvc.core.audio.spool import Spool
 from rvc.core.confinement import allowed
@@ -131,6 +133,8 @@ def keep_take(
         link_or_copy(source[0], kept)
     if not (track := sources / f"{take.source[0]}.flac").exists():
         write_audio(track, source[1])
+    if source[1].peak > 1:  # as a loud MP3 is once decoded. Its track was turned down to fit.
+        take.original_lufs += 20 * math.log10(OUTPUT_PEAK / source[1].peak)
     for name, file in files.items():
         take.files[name] = name + (file.suffix if isinstance(file, Path) else ".flac")
         target = folder / take.files[name]

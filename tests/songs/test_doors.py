@@ -13,13 +13,14 @@ from rvc.api.app import create_app
 from rvc.cli import main
 from rvc.core.audio.loudness import loudness_lufs
 from rvc.core.audio.spool import Spool
-from rvc.core.events import Outcome, Progress
+from rvc.core.events import Outcome, Progress, silent
 from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
 from rvc.jobs.runner import JobRunner
 from rvc.workflows.convert import take_task
 from rvc.workflows.convert.file import ConvertFile
 from rvc.workflows.cover.task import MakeCover
+from rvc.workflows.takes import find_take
 from tests.support import separators, tiny
 from tests.support.reference import snr_db
 from tests.support.signals import level_db, median_pitch_hz, speech, tone, write_wav
@@ -134,6 +135,19 @@ def test_a_changed_stretch_is_quick_without_a_take_too(home, tmp_path):
         events, settings = [], PLAIN | {"stretches": stretch}
         ConvertFile.of(voice="tiny", settings=settings, **files).run(home, events.append)
     assert "Converting" not in {each.stage for each in events if isinstance(each, Progress)}
+
+
+def test_a_take_knows_how_loud_it_and_its_original_are_played(home, tmp_path):
+    song = np.repeat(speech(44_100, 1)[:, None], 2, 1)
+    song = write_wav(tmp_path / "loud.wav", 1.5 * song / np.abs(song).max(), 44_100, "FLOAT")
+    made = MakeCover.of(
+        voice="tiny", song=song, output=tmp_path / "b.flac", settings=PLAIN | {"loudness": -5},
+        take="whole",
+    ).run(home, silent)  # fmt: skip
+    take = find_take(made.take, workspace=home)
+    for name, lufs in (("result", take.lufs), ("original", take.original_lufs)):
+        samples, rate = soundfile.read(take.file(name, home))
+        assert loudness_lufs(Spool.of([samples], rate)) == pytest.approx(lufs, abs=0.05)
 
 
 @pytest.mark.parametrize(("task", "field"), [(ConvertFile, "source"), (MakeCover, "song")])

@@ -127,7 +127,7 @@ class MakeCover(TakeTask):
         if self.take:
             take = self.new_take(
                 origin, self.mix, self.separation, seconds=cover.seconds, tracks=list(tracks),
-                lufs=lufs, original_lufs=song_lufs,
+                lufs=loudness_lufs(cover), original_lufs=song_lufs,
             )  # fmt: skip
             keep_take(take, (self.song, audio), {"result": target.path} | saved, parts, workspace)
         return Cover(
