@@ -87,6 +87,11 @@ def list_takes(*, workspace: Home = None) -> list[Take]:
     return sorted(takes, key=lambda take: -take.created)
 
 
+def takes_of(source: Path, kind: str, workspace: Workspace) -> list[Take]:
+    folder = _source_folder(source, kind)
+    return [take for take in list_takes(workspace=workspace) if take.source[0] == folder]
+
+
 def find_take(id: str, *, workspace: Home = None) -> Take:
     take = Take.read(record_path(id, workspace)) if re.fullmatch("[0-9a-f]{1,32}", id) else None
     if take is None or take.id != id:
@@ -128,7 +133,7 @@ def keep_take(
 ) -> None:
     """The record comes last, so that a take is listed only when it is whole."""
     folder, sources = workspace.takes / take.id, workspace.takes / _SOURCES
-    take.source = f"{digest(source[0])}-{take.kind}", source[0].name
+    take.source = _source_folder(source[0], take.kind), source[0].name
     if not (kept := sources.joinpath(*take.source)).exists():
         link_or_copy(source[0], kept)
     if not (track := sources / f"{take.source[0]}.flac").exists():
@@ -148,6 +153,10 @@ def keep_take(
         take.name, take.starred = earlier.name, earlier.starred
     take.created = time.time()
     take.write(folder / _RECORD)
+
+
+def _source_folder(source: Path, kind: str) -> str:
+    return f"{digest(source)}-{kind}"
 
 
 def _free_name(take: Take, workspace: Workspace) -> str:

@@ -115,6 +115,10 @@ def finish_the_cover(page):
     panel.get_by_role("button", name="Load its settings").click()
     expect(number(page, "Vocal level")).to_have_value("0")
     expect(page.locator("#cover-song")).to_contain_text("song")
+    page.get_by_role("checkbox", name="Echo").check()
+    expect(page.get_by_text("of audio")).to_be_visible()
+    page.get_by_role("checkbox", name="Echo").uncheck()
+    expect(page.get_by_text("of audio")).to_have_count(0)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,9 @@ from rvc.ui.widgets.takes import TakesPanel, summary
 from rvc.workflows.audition import AuditionSong
 from rvc.workflows.cover.mix import MixSettings
 from rvc.workflows.cover.task import Cover, MakeCover
+from rvc.workflows.takes import takes_of
 from rvc_i18n import t
+from rvc_uvr5.settings import SeparationSettings
 
 ORDER = 10
 
@@ -65,6 +67,13 @@ def build(studio: Studio) -> None:
             raise SettingsError("Add a song first.")
         return [Path(values[song])]
 
+    def unseparated(values: Inputs) -> list[Path]:
+        """A take's stems are most likely cached. If they are not, the job gives the estimate."""
+        (source,), usual = songs(values), SeparationSettings().steps
+        earlier = takes_of(source, MakeCover.kind, studio.workspace)
+        done = {tuple(take.settings.get("steps", usual)) for take in earlier}
+        return [] if tuple(separation.settings(values).steps) in done else [source]
+
     def make_task(values: Inputs) -> MakeCover:
         (source,), chosen = songs(values), form.task_values(values)
         suffix = video_suffix(source) if probe(source).has_video else f".{chosen['format']}"
@@ -95,7 +104,7 @@ def build(studio: Studio) -> None:
     takes.connect(song, showing, make_task, inputs, [form.origin])
     form.forget_song_on(song.upload)
     panel.show(_film, [video])
-    separation.show_estimate(songs, {song}, form.task.controls["device"], button)
+    separation.show_estimate(unseparated, {song}, form.task.controls["device"], button)
 
 
 def _film(status: JobStatus) -> Any:
