@@ -50,6 +50,12 @@ def test_a_loudness_is_reached_below_the_true_peak_limit(lufs):
     assert np.abs(soxr.resample(loud.read(), 1, 8)).max() < 10 ** (-1 / 20)
 
 
+def test_the_limiter_quickens_for_a_loudness_that_needs_it():
+    drums = sine(220, 2) + 8 * (np.arange(2 * RATE) % 1600 == 0)
+    loud = at_loudness(spool(drums), -11, silent)
+    assert loudness_lufs(loud) == pytest.approx(-11, abs=0.2) and loud.peak < 10 ** (-1 / 20)
+
+
 def test_silence_stays_and_a_loudness_out_of_reach_is_named():
     said = []
     assert not at_loudness(spool(np.zeros(RATE)), -14, said.append).read().any() and not said

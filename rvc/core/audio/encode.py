@@ -20,12 +20,13 @@ from rvc.core.settings.conversion import AudioFormat
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm")
 FORMATS: tuple[AudioFormat, ...] = get_args(AudioFormat)
 
+# At its defaults, this encoder raises the peaks of loud music by up to 3 dB.
+_AAC = {"acodec": "aac", "b:a": "256k", "aac_coder": "fast", "aac_pns": "0", "aac_is": "0"}
 _OPTIONS: dict[AudioFormat, dict[str, str]] = {
     "wav": {"format": "wav", "rf64": "auto"},
     "flac": {"format": "flac"},
     "mp3": {"format": "mp3", "q:a": "1", "id3v2_version": "3"},  # Windows reads no later one
-    # At its defaults, this encoder raises the peaks of loud music by up to 3 dB.
-    "m4a": {"format": "ipod", "acodec": "aac", "b:a": "256k", "aac_coder": "fast", "aac_pns": "0"},
+    "m4a": {"format": "ipod", **_AAC},
     "ogg": {"format": "ogg", "acodec": "libvorbis", "q:a": "6"},
     "opus": {"format": "opus", "acodec": "libopus", "audio_bitrate": "160k"},
 }
@@ -175,10 +176,10 @@ def _with_picture(
     # AVI and MPEG leave out timestamps that other containers need.
     source = ffmpeg.input(file_url(like.path), fflags="+genpts", **INPUT_OPTIONS)
     subtitles = [source["s?"]] if partial.suffix.lower() == like.path.suffix.lower() else []
-    codec = "libopus" if partial.suffix.lower() == ".webm" else "aac"
+    sound = {"acodec": "libopus", "b:a": "256k"} if partial.suffix.lower() == ".webm" else _AAC
     if like.is_lossless and partial.suffix.lower() in (".mov", ".mkv"):
-        codec = f"pcm_{_PCM[like.depth]}"
-    copying = {"vcodec": "copy", "scodec": "copy", "acodec": codec, "audio_bitrate": "256k"}
+        sound = {"acodec": f"pcm_{_PCM[like.depth]}"}
+    copying = {"vcodec": "copy", "scodec": "copy", **sound}
     film = ffmpeg.output(*streams, source["V"], *subtitles, file_url(partial), **options | copying)
     # In MPEG streams ffmpeg starts the clock at the first track in use, so the old sound is used.
     return ffmpeg.merge_outputs(film, source["a"].output("-", format="null", acodec="copy", t=1))

@@ -14,9 +14,10 @@ HOP_SAMPLES = 128  # Loudness and peaks are kept, and gains are given, for frame
 
 # Lower than the -1 dBTP that is promised, because encoding as MP3 or AAC raises the peaks.
 _CEILING = 10 ** (-1.7 / 20)
-_LIMITER_SECONDS = 0.025
+# A quicker limiter costs less loudness and is easier to hear, so the slowest that will do is used.
+_LIMITER_SECONDS = (0.025, 0.012, 0.006)
 _MOST_LIMITING_DB = 18
-_TOLERANCE_LU = 0.5
+_NEAR_LU, _TOLERANCE_LU = 0.2, 0.5
 _OVERSAMPLING, _TILE, _MARGIN = 4, 32, 8
 
 
@@ -46,20 +47,23 @@ def loudness_gains(
     for stem in stems:
         tops = [np.abs(frames).max(axis=(1, 2)) for frames in framed(stem, HOP_SAMPLES)]
         peaks = np.maximum(peaks, np.concatenate(tops) * 1.01)
-    width = 2 * round(_LIMITER_SECONDS * audio.rate / HOP_SAMPLES / 2) + 1
-    # Wider than the smoothing, which can then never lift a gain above what its peak allows.
-    allowed = 1 / np.maximum(ndimage.maximum_filter1d(peaks, width + 2), 1e-9)
 
-    def limited(gain_db: float) -> tuple[np.ndarray, float]:
+    def limited(gain_db: float, seconds: float) -> tuple[np.ndarray, float]:
+        width = 2 * round(seconds * audio.rate / HOP_SAMPLES / 2) + 1
+        # Wider than the smoothing, which can then never lift a gain above what its peak allows.
+        allowed = 1 / np.maximum(ndimage.maximum_filter1d(peaks, width + 2), 1e-9)
         gains = ndimage.uniform_filter1d(np.minimum(allowed, 10 ** (gain_db / 20)), width)
         return gains, _integrated(powers * np.square(gains), audio.rate)
 
     if min(found, lufs) <= SILENCE_LUFS:
-        return limited(0)[0]
-    low_db, high_db = plain_db - 3, plain_db + _MOST_LIMITING_DB
-    for _ in range(10):
-        gains, reached = limited(middle_db := (low_db + high_db) / 2)
-        low_db, high_db = (middle_db, high_db) if reached < lufs else (low_db, middle_db)
+        return limited(0, _LIMITER_SECONDS[0])[0]
+    for seconds in _LIMITER_SECONDS:
+        low_db, high_db = plain_db - 3, plain_db + _MOST_LIMITING_DB
+        for _ in range(10):
+            gains, reached = limited(middle_db := (low_db + high_db) / 2, seconds)
+            low_db, high_db = (middle_db, high_db) if reached < lufs else (low_db, middle_db)
+        if lufs - reached < _NEAR_LU:
+            break
     if lufs - reached > _TOLERANCE_LU:
         report(notice("It reaches {lufs:.1f} LUFS. Any louder, it would distort.", lufs=reached))
     return gains
