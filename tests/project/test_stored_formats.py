@@ -12,6 +12,7 @@ from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
 from rvc.jobs.runner import JobRunner
 from rvc.jobs.store import load_jobs
+from rvc.workflows.cover.task import sorted_settings
 from rvc.workflows.dataset.transcripts import Transcripts
 from tests.support.signals import level_db, speech
 
@@ -117,3 +118,15 @@ def test_a_light_voice_of_each_format_plays_and_trains_on(version, tmp_path, tin
     (first,) = training.saves()
     training.train(epochs=2)
     assert [save.step for save in training.saves()] == [first.step, 2 * first.step]
+
+
+def test_a_take_and_its_preset_open(tmp_path, tiny_assets):
+    home = unpack(STORED / "takes-1.tar.xz", tmp_path, tiny_assets)
+    (take,) = rvc.list_takes(workspace=home)
+    assert (take.name, take.starred, take.voice) == ("Zoë", True, "tiny")
+    for name in ("result", "source", "original", "outline", *take.tracks):
+        assert take.file(name, home).stat().st_size
+    groups = sorted_settings(take.settings)
+    assert (groups["mix"].vocal_level, groups["settings"].harmony) == (-2, (3,))
+    preset = rvc.load_preset(groups["settings"].effects, workspace=home)
+    assert preset == rvc.EffectSettings(reverb=0.6, bass_db=3)
