@@ -13,7 +13,7 @@ from rvc_infer.pitch.track import Track, fill_unvoiced
 from rvc_infer.spectral import world
 from rvc_infer.spectral.filters import Spectra, below, filters_at
 from rvc_infer.spectral.source import Source
-from rvc_infer.spectral.world import Bands
+from rvc_infer.spectral.world import INPUT_BANDS_HZ, Bands
 
 CONTEXT_FRAMES = 6
 
@@ -22,7 +22,6 @@ _TOP_HZ = CONTENT_RATE_HZ / 2
 _PITCH_LIMITS_HZ = (25, 4000)
 _FAINTEST_RESIDUAL = -4  # in natural-log power
 _EMPTY_BAND_DEPTH = 14  # 61 dB
-_CENTRES_HZ = world.band_hz(CONTENT_RATE_HZ)
 
 
 class Noise:
@@ -72,7 +71,7 @@ class Residual:
         moved_hz = sounding_hz * ratio * ratio.clip(max=1)
         edge_hz = np.where(is_moved, moved_hz, np.where(f0_hz > 0, 0, _TOP_HZ))[own]
         left = world.analyse_envelope(samples, CONTENT_RATE_HZ, (f0_hz * is_moved)[own], own.start)
-        left = left.clip(_FAINTEST_RESIDUAL) * below(edge_hz, _CENTRES_HZ)
+        left = left.clip(_FAINTEST_RESIDUAL) * below(edge_hz, INPUT_BANDS_HZ)
         return self._filters.split(_from_a_hop_before(samples))[own], left, edge_hz
 
     def _whitened(self, source: Source, span: slice, kept_hz: Track) -> Samples:
@@ -135,7 +134,7 @@ def _floor(envelope: Bands) -> Bands:
 
 
 def _highest_sound_hz(envelope: Bands) -> Track:
-    return np.asarray(np.where(envelope > _floor(envelope), _CENTRES_HZ, 0).max(axis=1))
+    return np.asarray(np.where(envelope > _floor(envelope), INPUT_BANDS_HZ, 0).max(axis=1))
 
 
 def _from_a_hop_before(samples: Samples) -> Samples:

@@ -7,19 +7,18 @@ from rvc_infer.spectral.source import Source
 from rvc_infer.spectral.statistics import RunningMean
 from rvc_infer.spectral.world import Bands
 
-_DEEPEST_CUT, _LARGEST_BOOST = 4.6, 1.7  # in natural-log power: 20 and 7 dB
-
 
 class Leveller:
     """It learns from the frames that are played, and so serves one segment or one stream."""
 
-    def __init__(self, rate: int) -> None:
-        self._rate, self._excess = rate, RunningMean()
+    def __init__(self, rate: int, freedom: float) -> None:
+        """A frame may rise by `freedom`, in natural-log power, and fall by twice that."""
+        self._rate, self._freedom, self._excess = rate, freedom, RunningMean()
 
     def __call__(self, source: Source, envelope: Bands) -> Bands:
         found = world.level(envelope[:, : source.envelope.shape[1]], self._rate)
         excess, loud = found - source.level, (source.weights * np.exp(source.level))[source.played]
         usual = self._excess.add(loud @ excess[source.played], float(loud.sum()), source.gain)
         # An "s" is rare and loud, so averages and networks always make too little of it.
-        kept = (excess - usual).clip(-_DEEPEST_CUT * (1 - source.sibilance), _LARGEST_BOOST)
+        kept = (excess - usual).clip(-2 * self._freedom * (1 - source.sibilance), self._freedom)
         return np.asarray(envelope + (kept - excess)[:, None], dtype=np.float32)

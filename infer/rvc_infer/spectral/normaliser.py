@@ -8,13 +8,11 @@ from functools import cache
 import numpy as np
 from scipy.fft import dct
 
-from rvc_infer.frames import CONTENT_RATE_HZ
 from rvc_infer.spectral import statistics, world
 from rvc_infer.spectral.source import Source
 from rvc_infer.spectral.statistics import Gaussian, RunningGaussian, RunningMean
-from rvc_infer.spectral.world import Bands
+from rvc_infer.spectral.world import INPUT_BANDS_HZ, Bands
 
-_CENTRES_HZ = world.band_hz(CONTENT_RATE_HZ)
 _TRACT_RATIOS = np.exp(np.linspace(-0.27, 0.27, 19))
 _FORMANT_CEPSTRA = slice(2, 20)  # without level and tilt
 _EDGE_BANDS = 6
@@ -30,13 +28,13 @@ class Normaliser:
     def __init__(self, vowels: Gaussian) -> None:
         self._vowels = vowels
         self._speech, self._pairs, self._guide = RunningGaussian(), RunningGaussian(), RunningMean()
-        self.bands = _sounding_bands(np.zeros(len(_CENTRES_HZ)))
+        self.bands = _sounding_bands(np.zeros(len(INPUT_BANDS_HZ)))
         self._ratio, self._trust, self._renewal = 1.0, 0.0, statistics.Renewal()
 
     @property
     def bandwidth_hz(self) -> float:
         """The input's, which for a telephone is under 4 kHz."""
-        return float(_CENTRES_HZ[self.bands - 1])
+        return float(INPUT_BANDS_HZ[self.bands - 1])
 
     def __call__(self, source: Source, guide: Bands) -> Bands:
         """`guide` is how the voice might say the same. It fills the bands that the input lacks."""
@@ -67,13 +65,13 @@ class Normaliser:
 
 
 def _sounding_bands(loud: np.ndarray) -> int:
-    sounding = (loud > loud.max() - _EMPTY_BAND_DEPTH) | (_CENTRES_HZ < _NARROWEST_HZ)
-    return int(np.flatnonzero(sounding & (_CENTRES_HZ < _RESAMPLER_EDGE_HZ))[-1]) + 1
+    sounding = (loud > loud.max() - _EMPTY_BAND_DEPTH) | (INPUT_BANDS_HZ < _NARROWEST_HZ)
+    return int(np.flatnonzero(sounding & (INPUT_BANDS_HZ < _RESAMPLER_EDGE_HZ))[-1]) + 1
 
 
 def _tract_ratio(pairs: Gaussian, bands: int) -> float:
     """The frequency warp under which the input's formants move most like the guide's."""
-    warped, guide = _formants(bands), slice(len(_CENTRES_HZ), len(_CENTRES_HZ) + bands)
+    warped, guide = _formants(bands), slice(len(INPUT_BANDS_HZ), len(INPUT_BANDS_HZ) + bands)
     unwarped = warped[len(warped) // 2]
     together = (warped * (pairs.covariance[:bands, guide] @ unwarped)).sum(axis=(1, 2))
     alone = (warped * (pairs.covariance[:bands, :bands] @ warped)).sum(axis=(1, 2))

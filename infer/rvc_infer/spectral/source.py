@@ -14,7 +14,7 @@ from rvc_infer.spectral import world
 from rvc_infer.spectral.statistics import Weights, above_pauses, power_of_speech
 from rvc_infer.spectral.world import Bands
 
-_BANDS_BELOW_HISS = np.count_nonzero(world.band_hz(CONTENT_RATE_HZ) < 4000)
+_BANDS_BELOW_HISS = np.count_nonzero(world.INPUT_BANDS_HZ < 4000)
 
 
 @dataclass(frozen=True)

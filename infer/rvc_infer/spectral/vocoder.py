@@ -9,9 +9,9 @@ import numpy as np
 from rvc.core.audio.spool import Samples
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc_infer.spectral.excitation import Buzz, Noise, Residual
-from rvc_infer.spectral.filters import HOPS_PER_FILTER, filters_at
+from rvc_infer.spectral.filters import HOPS_PER_FILTER, below, filters_at
 from rvc_infer.spectral.source import Source
-from rvc_infer.spectral.world import Bands
+from rvc_infer.spectral.world import INPUT_BANDS_HZ, Bands
 
 _PIECE_FRAMES = 200
 
@@ -19,7 +19,8 @@ _PIECE_FRAMES = 200
 class Vocoder:
     """Successive calls continue one sound, which runs a frame behind them."""
 
-    def __init__(self, rate: int, seed: int) -> None:
+    def __init__(self, rate: int, seed: int, residual_above_hz: float = 0) -> None:
+        self._residual_above_hz = residual_above_hz
         random, self._filters = np.random.default_rng(seed), filters_at(rate)
         self._residual, self._buzz, self._noise = Residual(random), Buzz(rate), Noise(random)
         self._ringing = np.zeros((HOPS_PER_FILTER - 1) * self._filters.hop, np.float32)
@@ -55,11 +56,15 @@ class Vocoder:
         spectra = np.sqrt(1 - breath) * filters.split(buzz) + np.sqrt(breath) * filters.split(noise)
 
         residual, left, edge_hz = self._residual(source, frames, bandwidth_hz)
-        share, bins = filters.low_pass(edge_hz), residual.shape[1]
+        lowest_hz = self._residual_above_hz * (source.f0_hz[frames] > 0)
+        share, bins = (
+            filters.low_pass(edge_hz) * (1 - filters.low_pass(lowest_hz)),
+            residual.shape[1],
+        )
         spectra *= np.sqrt(1 - np.square(share))
         spectra[:, :bins] += residual * share[:, :bins] * (filters.hop / FRAME_SAMPLES) ** 0.5
         envelope = envelope.copy()
-        envelope[:, : left.shape[1]] -= left
+        envelope[:, : left.shape[1]] -= left * (1 - below(lowest_hz, INPUT_BANDS_HZ))
 
         samples = filters.join(np.multiply(spectra, filters.response(envelope), dtype=np.complex64))
         samples[: len(self._ringing)] += self._ringing

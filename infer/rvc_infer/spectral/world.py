@@ -96,3 +96,6 @@ def _bins_to_bands(rate: int) -> Bands:
     bins = pyworld.get_cheaptrick_fft_size(rate) // 2 + 1
     triangles = interpolation(band_hz(rate), np.linspace(0, rate / 2, bins))
     return (triangles / triangles.sum(axis=1, keepdims=True)).T
+
+
+INPUT_BANDS_HZ = band_hz(CONTENT_RATE_HZ)

@@ -20,6 +20,7 @@ from rvc_infer.spectral.world import Bands
 
 _USUAL_SHARE = 0.6  # where likeness and clarity balance best
 _GUIDE_NEIGHBOURS = 8
+_LEVEL_FREEDOM = 1.7  # 7 dB
 _VOWEL_SMOOTHING_FRAMES = 1.2
 _OTHER_SMOOTHING_FRAMES = 4
 
@@ -31,7 +32,7 @@ class Decoder:
         self._moments = RunningMean()
         self._normaliser = Normaliser(vowels)
         self._post_filter = PostFilter(vowels)
-        self._leveller, self._vocoder = Leveller(rate), Vocoder(rate, seed)
+        self._leveller, self._vocoder = Leveller(rate, _LEVEL_FREEDOM), Vocoder(rate, seed)
 
     def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
         reference, normaliser = self._reference, self._normaliser

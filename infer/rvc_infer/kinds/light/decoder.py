@@ -23,7 +23,10 @@ from rvc_infer.spectral.world import Bands
 
 # At the default index rate, where likeness and clarity balance best.
 _USUAL_RETRIEVED_SHARE = 0.5
-_USUAL_NETWORK_SHARE = 0.85
+_USUAL_NETWORK_SHARE = 0.8
+_LEVEL_FREEDOM = 3.5  # 15 dB
+# There the input's breathiness and room would give its speaker away.
+_OWN_HARMONICS_BELOW_HZ = 1500
 _BLOCK_VECTORS = 128
 
 
@@ -35,7 +38,8 @@ class Decoder:
         self._heard, self._said = Past(), Past()
         self._normaliser, self._innovation = Normaliser(voice.vowels), Innovation()
         self._post_filter = PostFilter(voice.vowels)
-        self._leveller, self._vocoder = Leveller(rate), Vocoder(rate, seed)
+        self._leveller = Leveller(rate, _LEVEL_FREEDOM)
+        self._vocoder = Vocoder(rate, seed, _OWN_HARMONICS_BELOW_HZ)
 
     @torch.inference_mode()
     def render(self, source: Source, features: Tensor, settings: ConversionSettings) -> Samples:
