@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from rvc.core.audio.decode import read_mono
+from rvc.core.audio.decode import Recording, read_mono
 from rvc.core.audio.resample import resample
+from rvc.core.audio.spool import Spool
+from rvc.core.events import silent
+from rvc.core.settings.conversion import ConversionSettings
+from rvc_infer.engine.chunking import Chunking, find_cuts
 from rvc_infer.pitch.signal_methods import praat
 from rvc_infer.spectral import world
 from rvc_infer.spectral.statistics import mean, speech_weights
@@ -127,6 +131,19 @@ def test_a_held_note_stays_in_tune(man, hz):
     output = convert(man, note := tone(hz, 1) / 10, semitones=2)
     assert median_pitch_hz(output, RATE) == pytest.approx(hz * 2 ** (2 / 12), rel=0.01)
     assert level_db(output[4000:-4000]) == pytest.approx(level_db(note), abs=4)
+
+
+def test_a_cut_in_a_held_note_cannot_be_heard(man):
+    settings = ConversionSettings(pitch_method="pm", semitones=-3, output_rate=RATE)
+    converter = man.converter(settings, chunking=(chunking := Chunking(1, 1, 2, 2)))
+    dip = 1 - 0.5 * signal.windows.gaussian(56_000, 9000)
+    note = Spool.of([tone(200, 3.5) * np.float32(dip)], RATE)
+    (cut,) = find_cuts(note, chunking)
+    output = converter.convert(Recording(note, note.seconds, RATE), silent).audio
+    low_pass = signal.butter(6, 1200, fs=RATE, output="sos")
+    steps = np.abs(np.diff(signal.sosfilt(low_pass, output.read(cut - 4200, cut + 4202)), 2))
+    largest = steps.reshape(21, 400).max(axis=1)
+    assert largest[2:].max() < 1.3 * np.median(largest)
 
 
 def test_real_singing_keeps_its_melody(man):

@@ -7,6 +7,7 @@ import rvc
 from rvc.core.errors import SettingsError
 from rvc.workflows.voices.onnx_export import export_onnx
 from rvc_infer.encoders.streaming import StreamingEncoder
+from rvc_infer.pitch.streaming import quick_pitch
 from rvc_infer.resampling import BlockResampler
 from rvc_infer.runtime import Runtime
 from tests.support.reference import snr_db
@@ -133,3 +134,11 @@ def test_eight_bit_weights_give_nearly_the_same_vectors(tiny_home):
         for each in (False, True)
     )
     assert 18 < snr_db(exact, rounded) < 60
+
+
+@pytest.mark.parametrize("hz", [80, 220, 900])
+def test_the_quick_pitch_follows_a_breathy_note_and_not_the_room_after_it(hz):
+    hiss = np.random.default_rng(0).normal(0, 16 / hz, 8000).astype(np.float32)
+    note = tone(hz, 0.5) + hiss
+    assert quick_pitch(note, 4)[:4] == pytest.approx(hz, rel=0.03)
+    assert not quick_pitch(np.append(note, tone(100, 0.3) / 1000), 4).any()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -183,6 +184,7 @@ class Converter:
         plan = plan_segments(audio, self._chunking)
         total = plan[-1].stop
         audible = np.pad(audible_frames(unfiltered, total), context, mode="edge")
+        memory: dict[str, Any] = {}
         for number, frames in enumerate(plan):
             # A renderer first reports when it has the features.
             stages = iter(("rendering", "features"))
@@ -205,6 +207,7 @@ class Converter:
                 keep=range(context, context + len(frames)),
                 seed=int(np.random.SeedSequence([self.settings.seed, number]).generate_state(1)[0]),
                 advance=advance,
+                memory=memory,
             )
             yield self._render_segment(segment)
         self._lap("rendering")

@@ -1,8 +1,8 @@
 """What the pipeline asks of a voice, whatever its kind."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,7 @@ class Segment:
     keep: range  # the frames to render; the rest is context
     seed: int
     advance: Callable[[float], None]  # takes the share done, from 0 to 1; may raise Stopped
+    memory: dict[str, Any] = field(default_factory=dict)  # the same for all of a recording
 
 
 # Gives len(segment.keep) * sample_rate / 100 samples.

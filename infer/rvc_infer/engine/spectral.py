@@ -22,7 +22,7 @@ from rvc_infer.spectral.excitation import CONTEXT_FRAMES
 from rvc_infer.spectral.source import Source
 
 _MARGIN_FRAMES = 20
-_LEAD_IN_FRAMES = 4  # so that the filters already ring at the first frame
+_LEAD_IN_FRAMES = 5  # so that the filters already ring at the first frame
 _ENCODER_SHARE_OF_WORK = 0.7
 _LOOK_AHEAD_VECTORS = 1
 
@@ -83,10 +83,14 @@ class SpectralRenderer:
         span = slice(start, start + frames)
         audio = segment.audio[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
         features = aligned_features(encoder, audio, self._layers, advance)
-        played = slice(keep.start - start - _LEAD_IN_FRAMES, keep.stop - start + 1)
+        # One decoder plays the whole recording, so that neither phase nor timbre jumps at a cut.
+        lead_in = 0 if segment.memory else _LEAD_IN_FRAMES
+        decoder = segment.memory.get("decoder") or new_decoder(segment.seed)
+        segment.memory["decoder"] = decoder
+        played = slice(keep.start - start + 1 - lead_in, keep.stop - start + 1)
         tracks = segment.source_f0_hz[span], segment.f0_hz[span]
         source = Source.analyse(audio, *tracks, played, has_pitch_file=bool(settings.pitch_file))
-        samples = new_decoder(segment.seed).render(source, features, settings)
+        samples = decoder.render(source, features, settings)
         return samples[-len(keep) * self.info.sample_rate // FRAMES_PER_SECOND :]
 
 

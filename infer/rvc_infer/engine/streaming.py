@@ -18,7 +18,7 @@ from rvc_infer.engine.rendering import Renderer, Window, checked
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES, FRAMES_PER_SECOND, STEP_SECONDS
 from rvc_infer.pitch.methods import load_tracker
 from rvc_infer.pitch.notes import LiveShifts
-from rvc_infer.pitch.streaming import GUESSED_FRAMES, newest_pitch
+from rvc_infer.pitch.streaming import GUESSED_FRAMES, newest_pitch, quick_pitch
 from rvc_infer.resampling import BlockResampler
 from rvc_infer.runtime import Runtime
 from rvc_infer.stages.stage import Run
@@ -72,10 +72,8 @@ class Stream:
         self.input_rate, self.output_rate, self.settings = input_rate, output_rate, settings
         self._renderer, self._runtime, self._tracker = renderer, runtime, None
         self._state = _State(Run(renderer.info, runtime, report), renderer, self)
-        if renderer.info.uses_pitch:
-            # On short blocks the networks would cost a CPU more than a light voice itself.
-            is_plain = settings.pitch_method == "auto" and runtime.device.type == "cpu"
-            method = "pm" if is_plain else settings.pitch_method
+        method = settings.pitch_method
+        if renderer.info.uses_pitch and (method != "auto" or runtime.device.type != "cpu"):
             self._tracker = load_tracker(runtime.uncompacted, method, 0, settings.precision, report)
 
     @property
@@ -162,9 +160,12 @@ class Stream:
         )
         state.audio = np.append(state.audio[len(fresh) :], fresh)
         chain.run.heard_hz = state.f0_hz = wanted_hz = np.pad(state.f0_hz[frames:], (0, frames))
-        if self._tracker:
-            extra = _NEURAL_PITCH_CONTEXT_FRAMES * self._tracker.is_neural
-            newest = newest_pitch(self._tracker, state.audio, frames, extra)
+        if self._renderer.info.uses_pitch:
+            if self._tracker:
+                extra = _NEURAL_PITCH_CONTEXT_FRAMES * self._tracker.is_neural
+                newest = newest_pitch(self._tracker, state.audio, frames, extra)
+            else:
+                newest = quick_pitch(state.audio, frames)
             state.f0_hz[-len(newest) :] = newest
             for stage in chain.pitch:
                 wanted_hz = stage.process(wanted_hz, _settled(frames), settings)

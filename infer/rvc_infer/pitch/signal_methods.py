@@ -13,7 +13,12 @@ _PRAAT_PERIODS_PER_WINDOW = 3
 
 
 def praat_pitch(
-    audio: np.ndarray, rate: int, floor_hz: float, ceiling_hz: float, voicing_threshold: float
+    audio: np.ndarray,
+    rate: int,
+    floor_hz: float,
+    ceiling_hz: float,
+    voicing_threshold: float,
+    **costs: float,
 ) -> tuple[np.ndarray, Track]:
     """Return the times of its frames, 10 ms apart, and their pitch."""
     import parselmouth
@@ -24,6 +29,7 @@ def praat_pitch(
             voicing_threshold=voicing_threshold,
             pitch_floor=floor_hz,
             pitch_ceiling=ceiling_hz,
+            **costs,
         )
         return pitch.xs(), pitch.selected_array["frequency"]
 

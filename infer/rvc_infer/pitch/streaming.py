@@ -1,6 +1,7 @@
 """Following the pitch of a stream."""
 
 import numpy as np
+from scipy import signal
 
 from rvc.core.audio.resample import fit_length
 from rvc.core.audio.spool import Samples
@@ -15,6 +16,10 @@ GUESSED_FRAMES = 2  # the newest, which the next block corrects
 _CONTEXT_FRAMES = 5
 _UNSURE_FRAMES = 3  # at the start of each piece that is tracked
 _PRAAT_FLOOR_HZ = 65
+_QUICK_CONTEXT_FRAMES = 12
+_LOW_PASS = signal.butter(2, 500, fs=CONTENT_RATE_HZ)
+_SILENCE_SHARE = 0.01  # of the window's peak
+_STEADIER = {"octave_cost": 0.02, "octave_jump_cost": 0.7, "voiced_unvoiced_cost": 0.25}
 
 
 def newest_pitch(
@@ -29,8 +34,20 @@ def newest_pitch(
     return f0_hz[_UNSURE_FRAMES + extra_frames // 2 : -1]
 
 
-def _praat(audio: Samples) -> Track:
+def quick_pitch(audio: Samples, fresh_frames: int) -> Track:
+    """The same without a network, which on short blocks would cost a CPU more than a light voice.
+
+    On the lowest harmonics alone, Praat misses far fewer frames of a breathy or noisy voice.
+    """
+    frames = fresh_frames + _QUICK_CONTEXT_FRAMES
+    piece = signal.lfilter(*_LOW_PASS, audio[-frames * FRAME_SAMPLES :])
+    silence = max(_SILENCE_SHARE * np.abs(audio).max() / (np.abs(piece).max() + 1e-9), 0.03)
+    f0_hz = _praat(piece, 0.5, silence_threshold=float(silence), **_STEADIER)
+    return fit_length(f0_hz, frames)[-fresh_frames - GUESSED_FRAMES :]
+
+
+def _praat(audio: Samples, threshold: float = 0.6, **costs: float) -> Track:
     """A higher floor than offline shortens its window, and the padding centres its frames."""
     half_window = round(1.5 * CONTENT_RATE_HZ / _PRAAT_FLOOR_HZ + 0.5)
     padded = np.pad(audio, (half_window, half_window + 1))
-    return praat_pitch(padded, CONTENT_RATE_HZ, _PRAAT_FLOOR_HZ, CEILING_HZ, 0.6)[1]
+    return praat_pitch(padded, CONTENT_RATE_HZ, _PRAAT_FLOOR_HZ, CEILING_HZ, threshold, **costs)[1]

@@ -16,6 +16,7 @@ from rvc_infer.spectral.world import INPUT_BANDS_HZ, Bands
 _TRACT_RATIOS = np.exp(np.linspace(-0.27, 0.27, 19))
 _FORMANT_CEPSTRA = slice(2, 20)  # without level and tilt
 _EDGE_BANDS = 6
+_FADING_BANDS = (92, 108)  # 12 to 20 kHz, where the input says ever less about the sound
 _RESAMPLER_EDGE_HZ = 7500
 _NARROWEST_HZ = 3000
 _EMPTY_BAND_DEPTH = 14  # in natural-log power: 61 dB
@@ -45,7 +46,7 @@ class Normaliser:
         both = np.hstack([heard, guide[played, : heard.shape[1]]])
         pairs = self._pairs.add(both, source.vowel_weights[played], gain)
         if self._renewal.is_due(float(weights.sum()), speech.frames):
-            self._measure(speech, pairs)
+            self._measure(source, speech, pairs)
 
         bands = self.bands
         offset = wanted[:bands] - world.warp(speech.mean[None, :bands], self._ratio)[0]
@@ -53,14 +54,15 @@ class Normaliser:
         offset = usual + self._trust * (offset - usual).clip(-_STRONGEST_COLOUR, _STRONGEST_COLOUR)
         difference = world.warp(source.envelope[:, :bands], self._ratio) + offset - guide[:, :bands]
         edge = difference[:, -_EDGE_BANDS:].mean(axis=1, keepdims=True)
-        difference = np.hstack([difference, edge.repeat(guide.shape[1] - bands, axis=1)])
+        fading = np.interp(np.arange(bands, guide.shape[1]), _FADING_BANDS, (1, 0))
+        difference = np.hstack([difference, np.minimum(edge, edge * fading)])
         return np.asarray(guide + difference, dtype=np.float32)
 
-    def _measure(self, speech: Gaussian, pairs: Gaussian) -> None:
+    def _measure(self, source: Source, speech: Gaussian, pairs: Gaussian) -> None:
         loud = speech.mean + 2 * np.sqrt(speech.covariance.diagonal().clip(0))
         self.bands = bands = _sounding_bands(loud)
         variety = speech.variety(bands) / self._vowels.variety(bands)
-        self._trust = statistics.trust(speech.frames, variety)
+        self._trust = source.trust(speech.frames, variety)
         self._ratio = _tract_ratio(pairs, bands) ** (self._trust * min(pairs.frames / 10, 1))
 
 

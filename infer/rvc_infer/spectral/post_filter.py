@@ -36,6 +36,5 @@ class PostFilter:
             self._believed = np.linalg.solve(wanted.covariance + bias, bias)
         centre = found.mean + self._believed @ (wanted.mean - found.mean)
         carried = (envelope - found.mean) @ self._mapping + centre
-        frames = min(found.frames, wanted.frames)
-        trust = statistics.trust(frames, found.variety() / wanted.variety())
+        trust = source.trust(found.frames, found.variety() / wanted.variety())
         return np.asarray(envelope + trust * source.voicing[:, None] * (carried - envelope), "f4")

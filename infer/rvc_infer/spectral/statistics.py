@@ -17,8 +17,6 @@ _SPEECH_RAMP = 2
 _VARIANCE_FLOOR = 0.02
 
 _GAIN_LIMITS = (0.3, 3.0)
-_FULL_TRUST_FRAMES = 80
-_FULL_TRUST_VARIETY = 0.5
 _REMEMBERED_FRAMES = 2000
 _STALE_SHARE = 0.05
 
@@ -40,11 +38,6 @@ def mean(frames: np.ndarray, weights: Weights) -> np.ndarray:
 
 def deviation(frames: np.ndarray, weights: Weights) -> np.ndarray:
     return np.sqrt(mean(np.square(frames - mean(frames, weights)), weights) + 1e-8)
-
-
-def trust(frames: float, relative_variety: float) -> float:
-    """How far statistics describe a speaker, and not one syllable or note: from 0 to 1."""
-    return min(frames / _FULL_TRUST_FRAMES, 1) * min(relative_variety / _FULL_TRUST_VARIETY, 1) ** 2
 
 
 @dataclass(frozen=True)

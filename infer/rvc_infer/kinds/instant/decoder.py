@@ -9,7 +9,7 @@ from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.engine.rendering import voice_shares
 from rvc_infer.kinds.instant.matching import Features, Matcher, content_keys
 from rvc_infer.kinds.instant.reference import Reference
-from rvc_infer.spectral import statistics, world
+from rvc_infer.spectral import world
 from rvc_infer.spectral.levels import Leveller
 from rvc_infer.spectral.normaliser import Normaliser
 from rvc_infer.spectral.post_filter import PostFilter
@@ -22,7 +22,8 @@ _USUAL_SHARE = 0.6  # where likeness and clarity balance best
 _GUIDE_NEIGHBOURS = 8
 _LEVEL_FREEDOM = 1.7  # 7 dB
 _VOWEL_SMOOTHING_FRAMES = 1.2
-_OTHER_SMOOTHING_FRAMES = 4
+_OTHER_SMOOTHING_FRAMES = 4  # in consonants, pauses and held notes
+_HELD_TO_MOVING = (0.12, 0.22)  # in natural-log power for each frame
 
 
 class Decoder:
@@ -58,14 +59,16 @@ class Decoder:
         total = np.stack([weights @ played, weights @ np.square(played)])
         centre, squares = self._moments.add(total, float(weights.sum()), source.gain)
         spread = np.sqrt((squares - np.square(centre)).clip(1e-8))
-        trust = statistics.trust(self._moments.frames, np.mean(spread / prior.content_spread))
+        trust = source.trust(self._moments.frames, np.mean(spread / prior.content_spread))
         centre = trust * centre + (1 - trust) * prior.content_centre
         return content_keys(features, centre, trust * spread + (1 - trust) * prior.content_spread)
 
 
 def _smoothed(change: Bands, source: Source) -> Bands:
     """Matches jump from frame to frame, so the quickest movements are left to the input."""
-    vowel = gaussian_filter1d(source.vowel_weights, 1.5)[:, None]
+    slopes = gaussian_filter1d(source.envelope, 2, axis=0, order=1)
+    moving = np.interp(np.sqrt(np.square(slopes).mean(axis=1)), _HELD_TO_MOVING, (0, 1))
+    vowel = gaussian_filter1d(source.vowel_weights * moving.astype(np.float32), 1.5)[:, None]
     quick = gaussian_filter1d(change, _VOWEL_SMOOTHING_FRAMES, axis=0)
     slow = gaussian_filter1d(change, _OTHER_SMOOTHING_FRAMES, axis=0)
     return np.asarray(slow + vowel * (quick - slow))
