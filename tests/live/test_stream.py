@@ -61,7 +61,9 @@ def test_a_level_difference_survives_at_envelope_mix_0(voice):
 
 
 @pytest.mark.parametrize(
-    "change", [{"semitones": 4}, {"formant_shift": 2}, {"index_rate": 0}, {"bypass": True}], ids=str
+    "change",
+    [{"semitones": 4}, {"formant_shift": 2}, {"index_rate": 0}, {"bypass": True}, {"mute": True}],
+    ids=str,
 )
 def test_a_change_takes_effect_without_a_click(voice, change):
     steady, changed, source = voice.stream(16_000), voice.stream(16_000), tone(200, 1.2)
@@ -78,6 +80,42 @@ def test_the_gate_mutes_the_room_and_bypass_is_untouched(rvc_voice):
     assert through(rvc_voice.stream(16_000), hiss).any()
     assert not through(rvc_voice.stream(16_000, gate_db=-40), hiss).any()
     assert np.array_equal(through(rvc_voice.stream(16_000, bypass=True), hiss), hiss)
+
+
+def test_clean_up_goes_on_and_off_without_a_gap_a_click_or_old_sound(rvc_voice):
+    stream, pieces = rvc_voice.stream(16_000, envelope_mix=0), []
+    for number, block in enumerate(np.split(tone(200, 1.6), 20)):
+        stream.change(denoise=float(6 <= number < 13))
+        pieces.append(stream.push(block))
+    output = np.concatenate(pieces)
+    steady, levels = output[4000:7600], list(map(level_db, output[6400:].reshape(-1, 160)))
+    assert min(levels) > level_db(steady) - 6
+    assert np.abs(np.diff(output[6400:])).max() < 1.5 * np.abs(np.diff(steady)).max()
+    stream.push(np.zeros(9600))
+    stream.change(denoise=1)
+    assert not stream.push(np.zeros(3200)).any()
+
+
+@pytest.mark.parametrize("settings", [{"bypass": True}, {"effects": "hall", "denoise": 1}], ids=str)
+def test_what_is_said_while_muted_is_never_heard(rvc_voice, settings):
+    stream = rvc_voice.stream(16_000, mute=True, **settings)
+    last_word = np.pad(tone(400, 0.04) * np.hanning(640), (5760, 0))
+    assert not stream.push(last_word).any()
+    stream.change(mute=False)
+    assert level_db(stream.push(np.zeros(6400))) < -80
+    assert level_db(stream.push(tone(200, 0.4))) > -50
+    stream.change(mute=True)
+    assert not stream.push(tone(200, 0.2))[80:].any()
+
+
+def test_the_input_gain_comes_before_the_gate_and_the_output_gain_last(rvc_voice):
+    quiet = tone(200, 0.4) / 300
+    assert not rvc_voice.stream(16_000).push(quiet).any()
+    plain, lower = (
+        rvc_voice.stream(16_000, input_gain_db=20, output_gain_db=each).push(quiet)
+        for each in (0, -20)
+    )
+    assert plain.any() and snr_db(plain / 10, lower) > 100
 
 
 @given(st.lists(st.integers(0, 3000), max_size=3))

@@ -24,16 +24,18 @@ class Chain:
     def process(
         self, place: Place, samples: Samples, source: Samples, settings: ConversionSettings
     ) -> Samples:
-        for stage in self._at(place, settings):
-            samples = stage.process(Block(samples, settings, source))
+        for stage in self._at(place):
+            step = stage.process if stage.is_on(settings) else stage.skip
+            samples = step(Block(samples, settings, source))
         return samples
 
     def whole(
         self, place: Place, audio: Spool, source: Spool, settings: ConversionSettings
     ) -> Spool:
-        for stage in self._at(place, settings):
-            audio = stage.whole(audio, source, settings)
+        for stage in self._at(place):
+            if stage.is_on(settings):
+                audio = stage.whole(audio, source, settings)
         return audio
 
-    def _at(self, place: Place, settings: ConversionSettings) -> list[AudioStage]:
-        return [each for each in self._audio if each.place == place and each.is_on(settings)]
+    def _at(self, place: Place) -> list[AudioStage]:
+        return [each for each in self._audio if each.place == place]

@@ -28,6 +28,22 @@ LONGEST_BLOCK_STEPS = 75
 _WINDOW_FRAMES = 420
 _DETUNED_SEMITONES = 0.05  # so that a doubling is more than a louder lead
 _NEURAL_PITCH_CONTEXT_FRAMES = 16
+_GLIDE_SECONDS = 0.005
+
+
+class _Fader:
+    """A gain that glides to each new value, so that a change does not click."""
+
+    def __init__(self, rate: int) -> None:
+        self._glide_samples = _GLIDE_SECONDS * rate
+        self._gain: float | None = None
+
+    def __call__(self, samples: Samples, gain_db: float) -> Samples:
+        old, self._gain = self._gain, 10 ** (gain_db / 20)
+        if old is None or old == self._gain:
+            return samples * np.float32(self._gain)
+        gains = np.interp(np.arange(len(samples)), [0, self._glide_samples], [old, self._gain])
+        return np.asarray(samples * gains, np.float32)
 
 
 class _State:
@@ -47,6 +63,8 @@ class _State:
         self.audio = np.zeros(_WINDOW_FRAMES * FRAME_SAMPLES, np.float32)
         self.f0_hz = np.zeros(_WINDOW_FRAMES)
         self.was_bypassed = stream.settings.bypass
+        self.input_fader, self.output_fader = _Fader(stream.input_rate), _Fader(stream.output_rate)
+        self.muted_samples = 0  # of the content that is still to come
 
 
 class Stream:
@@ -126,6 +144,7 @@ class Stream:
 
     def _convert(self, block: Samples) -> Samples:
         settings, state = self.settings, self._state
+        block = state.input_fader(block, settings.input_gain_db)
         window = self._hear(block, settings)
         voice = checked(
             self._with_harmony(state.render(window, settings), window), self._renderer.info
@@ -137,7 +156,8 @@ class Stream:
         dry = state.dry_to_output(block)
         old, new = (dry if bypassed else wet for bypassed in (state.was_bypassed, settings.bypass))
         state.was_bypassed = settings.bypass
-        return (new if old is new else crossfade(old, new)).clip(-1, 1)
+        gain_db = -np.inf if settings.mute else settings.output_gain_db
+        return state.output_fader(new if old is new else crossfade(old, new), gain_db).clip(-1, 1)
 
     def _with_harmony(self, lead: Samples, window: Window) -> Samples:
         parts, key = self._state.harmony, self._state.chain.run.key
@@ -158,7 +178,7 @@ class Stream:
             chain.process("content", fresh, block[:0], settings),
             len(fresh) // FRAME_SAMPLES,
         )
-        state.audio = np.append(state.audio[len(fresh) :], fresh)
+        state.audio = np.append(state.audio[len(fresh) :], self._unless_muted(fresh))
         chain.run.heard_hz = state.f0_hz = wanted_hz = np.pad(state.f0_hz[frames:], (0, frames))
         if self._renderer.info.uses_pitch:
             if self._tracker:
@@ -170,6 +190,16 @@ class Stream:
             for stage in chain.pitch:
                 wanted_hz = stage.process(wanted_hz, _settled(frames), settings)
         return Window(state.audio, state.f0_hz, wanted_hz, frames)
+
+    def _unless_muted(self, content: Samples) -> Samples:
+        """The voice never hears what is muted, so no echo repeats it. Clean-up hears the room."""
+        state = self._state
+        if self.settings.mute:
+            held = round(state.chain.delay_seconds(self.settings) * CONTENT_RATE_HZ)
+            state.muted_samples = len(content) + held
+        muted = min(state.muted_samples, len(content))
+        state.muted_samples -= muted
+        return np.pad(content[muted:], (muted, 0)) if muted else content
 
 
 def _settled(fresh_frames: int) -> slice:

@@ -68,6 +68,10 @@ class AudioStage:
         """Return as many samples as the block has."""
         raise NotImplementedError
 
+    def skip(self, block: Block) -> Samples:
+        """Live, this takes the place of `process` while the stage is off."""
+        return block.samples
+
     def whole(self, audio: Spool, source: Spool, settings: ConversionSettings) -> Spool:
         size, total = _BLOCK_SECONDS * self.rate, len(audio) + self.delay_samples
 
