@@ -137,6 +137,32 @@ def test_a_busy_moment_while_measuring_does_not_lengthen_the_block(monkeypatch):
     assert calibration.choose_block_steps(stream, "v", silent) == 4
 
 
+def test_a_measurement_serves_again_until_the_computer_has_changed(monkeypatch):
+    now, slowness, events = [0.0], [1], []
+
+    def push(block):
+        now[0] += slowness[0] * (0.03 + 0.2 * len(block) / 16_000)
+
+    def steps(is_alone=True):
+        events.clear()
+        stream = SimpleNamespace(input_rate=16_000, push=push)
+        found = calibration.known_block_steps(push, lambda: stream, "v", events.append, is_alone)
+        return found, bool(events)
+
+    monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
+    assert [steps(), steps()] == [(4, True), (4, False)]
+    slowness[0] = 1.9
+    assert [steps(is_alone=False), steps()] == [(4, False), (9, True)]
+
+
+def test_what_still_waits_when_mute_ends_is_not_played(tiny_home):
+    session = open_session(tiny_home, bypass=True, mute=True)
+    session.feed(tone(200, 0.1))
+    session.change(mute=False)
+    session.feed(tone(200, 0.1))
+    assert np.array_equal(session.convert_next(0).samples, np.pad(tone(200, 0.1), (1600, 0)))
+
+
 def test_each_voice_plays_with_its_own_saved_settings_and_its_newest_file(tiny_home, tmp_path):
     events, voices = [], [tiny.write_voice(tmp_path / f"{name}.pth") for name in "abc"]
     save_settings(voices[0], {"semitones": 12}, tiny_home)

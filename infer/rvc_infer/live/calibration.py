@@ -2,10 +2,12 @@
 
 import math
 import time
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from rvc.core.audio.decode import read_mono
+from rvc.core.audio.spool import Samples
 from rvc.core.errors import SettingsError
 from rvc.core.events import Progress, Report, notice
 from rvc.voices.library import EXAMPLE_CLIP
@@ -20,22 +22,45 @@ _SHORTEST_STEPS = 2
 _COMFORTABLE_SECONDS = 0.3
 _WARM_UP_SECONDS = 1.5
 _TRIALS = 5
+_PROBE_TRIALS = 3
+_LARGEST_DRIFT = 1.25
+
+# For each kind of work: its block, and how long a probe took when that was chosen.
+_measured: dict[Hashable, tuple[int, float]] = {}
+
+
+def known_block_steps(
+    work: Hashable, fresh: Callable[[], Stream], voice_name: str, report: Report, is_alone: bool
+) -> int:
+    """As `choose_block_steps`, but a measurement serves until the computer's speed has changed.
+
+    Beside a playing voice it always serves, because a new one would be too gloomy.
+    """
+
+    def probe(steps: int) -> float:
+        stream = fresh()
+        speech = read_mono(EXAMPLE_CLIP, stream.input_rate)
+        return _block_seconds(stream, speech, steps, _PROBE_TRIALS)
+
+    if work in _measured:
+        steps, seconds = _measured[work]
+        if not is_alone or 1 / _LARGEST_DRIFT < probe(steps) / seconds < _LARGEST_DRIFT:
+            _warn_if_long(steps, voice_name, report)
+            return steps
+    steps = choose_block_steps(fresh(), voice_name, report)
+    _measured[work] = steps, probe(steps)
+    return steps
 
 
 def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
     """Return a block length in steps of 20 ms. The stream then has speech in its memory."""
     report(Progress("Measuring this computer"))
     speech = read_mono(EXAMPLE_CLIP, stream.input_rate)
-    warm_up = round(_WARM_UP_SECONDS * stream.input_rate)
-    stream.push(speech[:warm_up])
+    stream.push(speech[: round(_WARM_UP_SECONDS * stream.input_rate)])
 
     def load(steps: int) -> float:
-        size, times = round(steps * STEP_SECONDS * stream.input_rate), []
-        for block in np.resize(np.roll(speech, -warm_up), (_TRIALS, size)):
-            start = time.perf_counter()
-            stream.push(block)
-            times.append(time.perf_counter() - start)
-        usual = float(np.median(times))
+        report(Progress("Measuring this computer"))  # which may stop it
+        usual = _block_seconds(stream, speech, steps, _TRIALS)
         return max(usual, LARGEST_LOAD * (usual + _LEAST_SPARE_SECONDS)) / (steps * STEP_SECONDS)
 
     steps = _SHORTEST_STEPS
@@ -55,6 +80,21 @@ def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
             name=voice_name,
             load=found,
         )
+    _warn_if_long(steps, voice_name, report)
+    return steps
+
+
+def _block_seconds(stream: Stream, speech: Samples, steps: int, trials: int) -> float:
+    size, times = round(steps * STEP_SECONDS * stream.input_rate), []
+    rest = np.roll(speech, -round(_WARM_UP_SECONDS * stream.input_rate))
+    for block in np.resize(rest, (trials, size)):
+        start = time.perf_counter()
+        stream.push(block)
+        times.append(time.perf_counter() - start)
+    return float(np.median(times))
+
+
+def _warn_if_long(steps: int, voice_name: str, report: Report) -> None:
     if steps * STEP_SECONDS > _COMFORTABLE_SECONDS:
         report(
             notice(
@@ -64,4 +104,3 @@ def choose_block_steps(stream: Stream, voice_name: str, report: Report) -> int:
                 seconds=steps * STEP_SECONDS,
             )
         )
-    return steps

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,11 @@ from rvc.core.settings.live import ADJUSTABLE, LiveSettings
 from rvc.voices.info import VoiceInfo
 from rvc.voices.library import find_index, find_voice
 from rvc.voices.saved_settings import saved_settings, with_saved
+from rvc_infer.denoiser import Denoiser
 from rvc_infer.engine.joining import crossfade
 from rvc_infer.engine.streaming import Stream, needs_new_stream
-from rvc_infer.frames import STEP_SECONDS
-from rvc_infer.live.calibration import choose_block_steps
+from rvc_infer.frames import CONTENT_RATE_HZ, STEP_SECONDS
+from rvc_infer.live.calibration import known_block_steps
 from rvc_infer.runtime import Runtime
 from rvc_infer.voice import cached_voice
 
@@ -73,8 +75,8 @@ class Session:
         self.recording: Spool | None = None
         self._rates, self._runtime, self._report = rates, runtime, report
         self._wanted, self._given = self._look_up(voice), dict(given)
-        self._measured: dict[tuple[object, ...], int] = {}
-        self._playing = self._open(self._wanted, self._given)
+        self._playing = self._open(self._wanted, self._given, is_alone=True)
+        Denoiser(CONTENT_RATE_HZ)  # Loading its library later, in a block, would be a dropout.
         self._next: Future[_Opened] | None = None
         self._loader = ThreadPoolExecutor(1)
         self._changing, self._arrived = threading.Lock(), threading.Condition()
@@ -113,8 +115,12 @@ class Session:
             old, before = self._wanted, _settings(self._wanted, self._given)
             new, given = self._look_up(voice) if voice else old, self._given | changes
             after = _settings(new, given)
-            load_preset(after.effects, workspace=self._runtime.workspace)
+            if after.effects != before.effects:
+                load_preset(after.effects, workspace=self._runtime.workspace)
             needs_stream = needs_new_stream(before, after)
+            if before.mute and not after.mute:
+                with self._arrived:  # What still waits was said while muted.
+                    self._backlog = np.zeros_like(self._backlog)
             self._wanted, self._given = new, given
             if new == old and not needs_stream:
                 return
@@ -131,18 +137,20 @@ class Session:
                 return None
             position, had_gap, self._has_gap = self._fed - len(self._backlog), self._has_gap, False
             block, self._backlog = self._backlog[:size], self._backlog[size:]
+            given = self._given  # as it was when this block was heard
         started = time.perf_counter()
         if had_gap:
             self._complain()
-        samples = self._push(self._playing, block)
+        samples = self._push(self._playing, block, given)
         with self._changing:
-            samples = self._switched(samples, block)
+            samples = self._switched(samples, block, given)
         if self.recording is not None:
             self.recording.append(samples)
         rate = self._rates[0]
         load = (time.perf_counter() - started) * rate / size
+        heard_db = _db(block * 10 ** (self._playing.stream.settings.input_gain_db / 20))
         return Converted(
-            samples, position - round(self.delay_seconds * rate), _db(block), _db(samples), load
+            samples, position - round(self.delay_seconds * rate), heard_db, _db(samples), load
         )
 
     def run(self, play: Callable[[Converted], None], is_over: Callable[[], bool]) -> None:
@@ -166,25 +174,25 @@ class Session:
         self._has_complained = True
         self._report(
             notice("This computer is not keeping up. Close other programs, or use longer blocks.")
-            if self._playing.voice.kind == "light"
+            if self._playing.voice.kind in ("light", "instant")
             else notice(
                 "This computer is not keeping up. Close other programs, or use a light voice."
             )
         )
 
-    def _push(self, opened: _Opened, block: Samples) -> Samples:
-        wanted = _settings(opened.choice, self._given)
+    def _push(self, opened: _Opened, block: Samples, given: Mapping[str, Any]) -> Samples:
+        wanted = _settings(opened.choice, given)
         opened.stream.change(**wanted.model_dump(include=set(ADJUSTABLE)))
         return opened.stream.push(block)
 
-    def _switched(self, old: Samples, block: Samples) -> Samples:
+    def _switched(self, old: Samples, block: Samples, given: Mapping[str, Any]) -> Samples:
         """Let a newly loaded voice hear a few blocks, then fade to it."""
         if (loading := self._next) is None or not loading.done():
             return old
         if error := loading.exception():
             self._give_up_change(error)
             return old
-        new, self._primed = self._push(loading.result(), block), self._primed + 1
+        new, self._primed = self._push(loading.result(), block, given), self._primed + 1
         if self._primed <= _PRIMING_BLOCKS:
             return old
         self._playing, self._next = loading.result(), None
@@ -211,25 +219,21 @@ class Session:
         files = [stamp(file) for file in (path, find_index(path)) if file]
         return _Choice(voice, saved_settings(path, workspace), files)
 
-    def _open(self, choice: _Choice, given: Mapping[str, Any]) -> _Opened:
+    def _open(self, choice: _Choice, given: Mapping[str, Any], is_alone: bool = False) -> _Opened:
         runtime, settings = self._runtime, _settings(choice, given)
         voice = cached_voice(choice.voice, runtime.onnx_device, runtime.workspace)
 
-        def fresh() -> Stream:
-            return voice.stream(*self._rates, report=self._report, **given)
-
+        fresh = partial(voice.stream, *self._rates, **given)
+        stream = fresh(report=self._report)
         if settings.block_ms:
             steps = max(round(settings.block_ms / 1000 / STEP_SECONDS), 1)
             fresh().push(np.zeros(round(steps * STEP_SECONDS * self._rates[0])))  # warms up
         else:
-            # A measurement beside a playing voice is too gloomy, so one is reused where it can be.
             info = voice.info
             costs = settings.pitch_method, settings.precision, len(settings.harmony)
-            like = info.kind, info.sample_rate, *costs, bool(settings.denoise)
-            if like not in self._measured:
-                self._measured[like] = choose_block_steps(fresh(), voice.info.name, self._report)
-            steps = self._measured[like]
-        return _Opened(fresh(), steps, voice.info, choice, given)
+            work = runtime, info.kind, info.sample_rate, *costs, bool(settings.denoise)
+            steps = known_block_steps(work, fresh, info.name, self._report, is_alone)
+        return _Opened(stream, steps, voice.info, choice, given)
 
 
 def _settings(choice: _Choice, given: Mapping[str, Any]) -> LiveSettings:
