@@ -1,10 +1,11 @@
-"""The messages of a live connection, as in docs/live.md, and their framing on a pipe."""
+"""The messages of a live connection, as in docs/http.md, and their framing on a pipe."""
 
 import struct
 from typing import Annotated, Any, BinaryIO, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from rvc.core.audio.spool import Samples
 from rvc.core.errors import SettingsError, VoiceError
 from rvc.core.settings.conversion import FILE_SETTINGS
 from rvc.core.settings.live import LiveSettings
@@ -13,6 +14,9 @@ from rvc.core.workspace import Workspace
 from rvc.voices.library import list_voices
 
 MAX_MESSAGE_BYTES = 1 << 20
+SAVE_WITHIN_SECONDS = 20
+# On a pipe, each side ends every connection with this. No client's message is empty.
+END = ""
 _FRAME = struct.Struct("<?I")  # whether it is text, and its length
 
 
@@ -21,10 +25,18 @@ class _Request(BaseModel):
 
 
 class Start(_Request):
-    type: Literal["start"]
+    type: Literal["start", "prepare"]
     voice: str
     sample_rate: int = Field(ge=8000, le=192_000)
     device: str = "auto"
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+
+class Check(_Request):
+    type: Literal["check"]
+    sample_rate: int = Field(ge=8000, le=48_000)  # so that the playback fits one message
+    outputs: list[str] = Field(default_factory=list)
+    output: str = ""
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -39,11 +51,11 @@ class Record(_Request):
     on: bool
 
 
-Request = Annotated[Start | Change | Record, Field(discriminator="type")]
-_REQUEST: TypeAdapter[Start | Change | Record] = TypeAdapter(Request)
+Request = Start | Check | Change | Record
+_REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="type")])
 
 
-def parse_request(text: str) -> Start | Change | Record:
+def parse_request(text: str) -> Request:
     try:
         request = _REQUEST.validate_json(text)
     except ValidationError as error:
@@ -64,6 +76,10 @@ def parse_request(text: str) -> Start | Change | Record:
 def check_listed(voice: str, workspace: Workspace) -> None:
     if voice not in list_voices(workspace):
         raise VoiceError("There is no voice called {name}. Choose one from the list.", name=voice)
+
+
+def audio_message(heard_at: int, samples: Samples) -> bytes:
+    return struct.pack("<d", heard_at) + samples.astype("<f4").tobytes()
 
 
 def write_frame(pipe: BinaryIO, content: str | bytes) -> None:

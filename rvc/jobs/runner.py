@@ -15,6 +15,7 @@ from rvc.core.events import notice
 from rvc.core.task import Task
 from rvc.core.workspace import Workspace
 from rvc.jobs.description import FROM_PAGE, Caller
+from rvc.jobs.live_pool import LivePool
 from rvc.jobs.placement import Placement
 from rvc.jobs.process import WorkerProcess
 from rvc.jobs.store import Job, SweepTimer, load_jobs, prune
@@ -31,6 +32,7 @@ class JobRunner:
         max_waiting: float = math.inf,
     ) -> None:
         self.workspace = workspace
+        self.live = LivePool(workspace, idle_seconds)
         self._idle_seconds = idle_seconds
         self._max_waiting = max_waiting
         self._jobs = prune(load_jobs(workspace))
@@ -102,6 +104,7 @@ class JobRunner:
         """End every worker except training's. Waiting jobs go on when the app starts again."""
         self._closed.set()
         self._thread.join()
+        self.live.retire()
         with self._lock:
             for worker in self._workers:
                 if not worker.outlives_app:
@@ -162,6 +165,7 @@ class JobRunner:
             if self._starts_jobs and taken.isdisjoint(placement.queues):
                 self._start(job, task, placement)
             taken |= placement.queues  # also when it waits, so that later jobs cannot overtake
+        self.live.tidy(taken)
 
     def _is_busy(self, job: Job) -> bool:
         return any(worker.job is job for worker in self._workers) or job.status().active
