@@ -31,10 +31,11 @@ class Console:
         with speaking(self._language):
             return t(text, **values)
 
-    def report(self, event: Event) -> None:
+    def report(self, event: Event, repeats: bool = False) -> None:
+        """A notice is shown only once, unless it `repeats`."""
         if isinstance(event, Progress):
             self._show(event)
-        elif isinstance(event, Notice) and str(event) not in self._notices:
+        elif isinstance(event, Notice) and (repeats or str(event) not in self._notices):
             self._notices.append(str(event))
             self.say(self.t("Note: {text}", text=event.message))
 

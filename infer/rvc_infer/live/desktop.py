@@ -1,34 +1,22 @@
-"""A session between two sound devices, each at its own rate."""
+"""A session or a sound check between sound devices, each at its own rate."""
 
-import atexit
-import os
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from rvc.core.errors import AudioError, MissingProgramError
-from rvc_infer.live.playout import Playout
+from rvc.core.audio.spool import Samples
+from rvc.core.events import Report, silent
+from rvc_infer.engine.streaming import check_rate
+from rvc_infer.live.check import SoundCheck
+from rvc_infer.live.devices import Device, Route
+from rvc_infer.live.ports import Input, Output, Ports
 from rvc_infer.live.session import Converted, Session
+from rvc_infer.resampling import BlockResampler
 
-_DEVICE_BLOCK_SECONDS = 0.01
-_UNPLUGGED_AFTER_SECONDS = 3
-_CLOSING_SECONDS = 3
-
-
-@dataclass(frozen=True)
-class Device:
-    number: int
-    name: str
-    host: str  # such as WASAPI, ASIO, Core Audio or ALSA
-    inputs: int
-    outputs: int
-    rate: int
-    is_default: bool
+_SILENT_AFTER_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -38,135 +26,46 @@ class Meters:
     dropouts: int
 
 
-def list_sound_devices() -> list[Device]:
-    sounddevice = _sounddevice()
-    hosts = sounddevice.query_hostapis()
-    return [
-        Device(
-            number=each["index"],
-            name=each["name"],
-            host=hosts[each["hostapi"]]["name"],
-            inputs=each["max_input_channels"],
-            outputs=each["max_output_channels"],
-            rate=round(each["default_samplerate"]),
-            is_default=each["index"] in tuple(sounddevice.default.device),
-        )
-        for each in sounddevice.query_devices()
-    ]
-
-
-def find_sound_device(wanted: str | None, kind: str) -> Device:
-    """`wanted` is a number, words from the name, or None. `kind` is input or output."""
-    sounddevice = _sounddevice()
-    try:
-        found = sounddevice.query_devices(
-            int(wanted) if wanted and wanted.isdigit() else wanted, kind
-        )
-    except (ValueError, sounddevice.PortAudioError) as error:
-        raise AudioError(
-            "No single {kind} device matches {name}. Give a number from rvc live --list-devices.",
-            kind=kind,
-            name=wanted or "default",
-        ) from error
-    return list_sound_devices()[found["index"]]
-
-
 def run_between(
     session: Session,
-    source: Device,
-    sink: Device,
+    route: Route,
     show: Callable[[Meters], None],
     seconds: float | None = None,
+    report: Report = silent,
 ) -> None:
-    """Convert until `seconds` have passed, `show` raises, or a device goes away."""
-    sounddevice, playout = _sounddevice(), Playout(sink.rate)
-    called_at = dict.fromkeys((source, sink), time.monotonic())
-    started, fed, glitches = time.monotonic(), 0, 0
+    """Convert until `seconds` have passed or `show` raises. `report` hears of lost devices."""
+    microphone, speaker = Input(route.source, session.feed), Output(route.sink)
+    monitors = [Output(route.monitor)] if route.monitor else []
+    monitor_rate, started = (route.monitor or route.sink).rate, time.monotonic()
+    check_rate(monitor_rate)
+    to_monitor = BlockResampler(route.sink.rate, monitor_rate)
+    monitor_gain = np.float32(10 ** (route.monitor_gain_db / 20))
 
-    def hear(samples: np.ndarray, count: int, _: Any, flags: Any) -> None:
-        nonlocal fed, glitches
-        # An interface has its microphone on one channel and silence on the other.
-        session.feed(samples.sum(axis=1) / max(np.count_nonzero(samples.any(axis=0)), 1))
-        called_at[source], fed = time.monotonic(), fed + count
-        glitches += bool(flags.input_overflow)
+    def play(block: Converted) -> None:
+        speaker.write(block.samples)
+        waits = speaker.playout.queued_seconds - len(block.samples) / route.sink.rate
+        for monitor in monitors:
+            monitor.write((monitor_gain * to_monitor(block.samples)).clip(-1, 1))
+        delay = (microphone.fed - block.heard_at) / route.source.rate + max(waits, 0)
+        latency = microphone.latency_seconds + speaker.latency_seconds
+        dropouts = speaker.playout.dropouts + speaker.glitches + microphone.glitches
+        show(Meters(block, delay + latency, dropouts))
 
-    def speak(samples: np.ndarray, count: int, *_: Any) -> None:
-        samples[:] = playout.read(count)[:, None]
-        called_at[sink] = time.monotonic()
-
-    def is_over() -> bool:
-        for device, moment in called_at.items():
-            if time.monotonic() - moment > _UNPLUGGED_AFTER_SECONDS:
-                raise AudioError(
-                    "{name} has stopped, or was unplugged. Plug it in and start again.",
-                    name=device.name,
-                )
-        return seconds is not None and time.monotonic() - started > seconds
-
-    def options(device: Device, channels: int) -> dict[str, Any]:
-        return {
-            "device": device.number,
-            "samplerate": device.rate,
-            "channels": min(channels, 2),
-            "blocksize": round(device.rate * _DEVICE_BLOCK_SECONDS),
-            "latency": "low",
-            "dtype": "float32",
-        }
-
-    def both(heard: np.ndarray, spoken: np.ndarray, count: int, clock: Any, flags: Any) -> None:
-        hear(heard, count, clock, flags)
-        speak(spoken, count)
-
-    try:
-        with _closed_or_abandoned(sounddevice) as streams:
-            inward, outward = options(source, source.inputs), options(sink, sink.outputs)
-            if source.host == sink.host == "ASIO":  # which allows only one open stream
-                pairs = {name: (inward[name], outward[name]) for name in ("device", "channels")}
-                duplex = sounddevice.Stream(callback=both, **inward | pairs)
-                latency = sum(streams.enter_context(duplex).latency)
-            else:
-                speaker = streams.enter_context(sounddevice.OutputStream(callback=speak, **outward))
-                microphone = streams.enter_context(sounddevice.InputStream(callback=hear, **inward))
-                latency = microphone.latency + speaker.latency
-
-            def play(block: Converted) -> None:
-                playout.write(block.samples)
-                waits = playout.queued_seconds - len(block.samples) / sink.rate
-                delay = (fed - block.heard_at) / source.rate + waits + latency
-                show(Meters(block, delay, playout.dropouts + glitches))
-
-            session.run(play, is_over)
-    except sounddevice.PortAudioError as error:
-        raise AudioError(
-            "{source} or {sink} cannot be used ({cause}). Close programs that hold it, or "
-            "choose another.",
-            source=source.name,
-            sink=sink.name,
-            cause=str(error),
-        ) from error
+    with Ports(microphone, [speaker, *monitors], report):
+        session.run(play, lambda: seconds is not None and time.monotonic() - started > seconds)
 
 
-@contextmanager
-def _closed_or_abandoned(sounddevice: Any) -> Iterator[ExitStack]:
-    """PortAudio can wait for ever for a device that has gone: on closing, and again at exit."""
-    streams = ExitStack()
-    try:
-        yield streams
-    finally:
-        closing = threading.Thread(target=streams.close, daemon=True)
-        closing.start()
-        closing.join(_CLOSING_SECONDS)
-        if closing.is_alive() and hasattr(sounddevice, "_exit_handler"):
-            atexit.unregister(sounddevice._exit_handler)
-
-
-def _sounddevice() -> Any:
-    os.environ.setdefault("SD_ENABLE_ASIO", "1")  # Windows' wheel loads ASIO only when asked.
-    try:
-        import sounddevice
-    except OSError as error:
-        raise MissingProgramError(
-            "PortAudio, which reaches the sound devices, is missing. On Debian or Ubuntu, install "
-            "libportaudio2; or use the Live tab, which does not need it."
-        ) from error
-    return sounddevice
+def check_between(source: Device, sink: Device, report: Report) -> SoundCheck:
+    """Return the check once it has heard all that it needs."""
+    heard: SimpleQueue[Samples] = SimpleQueue()
+    speaker = Output(sink)
+    with Ports(Input(source, heard.put), [speaker], report):
+        check = SoundCheck(source.rate, sink.rate, report)
+        while not check.is_done:
+            try:
+                samples = heard.get(timeout=_SILENT_AFTER_SECONDS)
+            except Empty:  # A microphone that gives nothing is one without a signal.
+                samples = np.zeros(_SILENT_AFTER_SECONDS * source.rate, np.float32)
+            if (played := check.hear(samples)) is not None:
+                speaker.write(played)
+    return check
