@@ -1,128 +1,136 @@
-// The Live tab's own controls. Gradio runs this with `element`, `props` and `trigger` in scope.
-const part = (name) => element.querySelector(`[data-part="${name}"]`);
-const words = JSON.parse(part("panel").dataset.words);
+// Start, Stop and the sound check: the connection, and what the panel shows of it.
 const SEND_LIMIT_BYTES = 200_000; // about a second
 const CLOGGED_MS = 10_000;
-let choice = {};
-let live = null;
+const PREPARE_AFTER_MS = 300;
+const PREPARE_EVERY_MS = 240_000; // sooner than the server lets an idle voice go
+let preparing;
+
+const connect = () => new WebSocket(location.origin.replace("http", "ws") + props.route);
+const levels = () => ({ mute: isSilent(), input_gain_db: memory.gains.input, output_gain_db: memory.gains.output });
+
+function opening(type) {
+  const settings = { ...choice.settings, ...levels() };
+  if (type !== "check") return { type, sample_rate: RATE, voice: choice.voice, device: choice.device, settings };
+  const outputs = devices.filter(({ kind }) => kind === KINDS.output).map(({ label }) => label);
+  return { type, sample_rate: RATE, outputs, output: find("output")?.label ?? "", settings: levels() };
+}
 
 function say(text, tone = "hint") {
   Object.assign(part("status"), { textContent: text, className: `rvc-${tone}` });
 }
 
-function send(message) {
-  if (live?.socket?.readyState === WebSocket.OPEN) live.socket.send(JSON.stringify(message));
+function showState() {
+  part("mute").ariaPressed = isMuted;
+  Object.assign(part("talk"), { hidden: !memory.pushToTalk, ariaPressed: isTalking });
+  part("start").textContent = live ? words.stop : words.start;
+  part("check").disabled = Boolean(live);
+  part("first-time").hidden = memory.isChecked || Boolean(live);
+  const isConverting = Boolean(live?.isReady && !live.isCheck);
+  part("running").hidden = part("record").hidden = !isConverting;
+  if (!live) return;
+  const [missing] = live.ports.missing;
+  if (missing) say(named(words.missing, missing), "error");
+  else if (!isConverting) say(live.step, live.isCheck ? "success" : "hint");
+  else if (isMuted) say(words.muted, "error");
+  else say(memory.pushToTalk ? words.holding : words.running, "success");
 }
 
-async function listDevices() {
-  const devices = (await navigator.mediaDevices?.enumerateDevices()) ?? [];
-  for (const [name, kind] of [["input", "audioinput"], ["output", "audiooutput"]]) {
-    const chosen = part(name).value;
-    const named = devices.filter((device) => device.kind === kind && device.label);
-    part(name).replaceChildren(
-      new Option(words.usual, ""),
-      ...named.map((device) => new Option(device.label, device.deviceId, false, device.deviceId === chosen)),
-    );
+// The server mutes too, but what it has already sent is stopped here.
+function applyLevels() {
+  const { output, monitor } = live?.ports.open ?? {};
+  const gain = live?.isCheck || !isSilent() ? 1 : 0;
+  for (const [port, level] of [[output, gain], [monitor, gain * 10 ** (memory.gains.monitor / 20)]]) {
+    if (!port) continue;
+    fade(port.volume, level);
+    if (!level) port.volume.gain.setValueAtTime(0, port.context.currentTime + 5 * FADE_SECONDS);
   }
-}
-
-// The new microphone fades in while the old one fades out.
-async function openMicrophone(session) {
-  const id = part("input").value;
-  const stream = await navigator.mediaDevices.getUserMedia({
-    audio: { deviceId: id ? { exact: id } : undefined, echoCancellation: false, noiseSuppression: false, autoGainControl: false },
-  });
-  const release = (old) => old.getTracks().forEach((track) => track.stop());
-  if (session !== live) return release(stream);
-  const { context, microphone: old } = session;
-  const fader = new GainNode(context, { gain: 0 });
-  fader.gain.setTargetAtTime(1, context.currentTime, 0.01);
-  session.microphone = { stream, fader, source: context.createMediaStreamSource(stream) };
-  session.microphone.source.connect(fader);
-  if (session.node) fader.connect(session.node);
-  stream.getTracks()[0].onended = () => stop(words.unplugged);
-  if (old) {
-    old.fader.gain.setTargetAtTime(0, context.currentTime, 0.01);
-    setTimeout(() => (release(old.stream), old.fader.disconnect()), 100);
-  }
-  await listDevices();
-}
-
-async function chooseOutput({ context, volume }) {
-  if (!context.setSinkId || context.sinkId === part("output").value) return;
-  volume.gain.setTargetAtTime(0, context.currentTime, 0.005);
-  await new Promise((resolve) => setTimeout(resolve, 40));
-  await context.setSinkId(part("output").value);
-  volume.gain.setTargetAtTime(1, context.currentTime, 0.005);
+  send({ type: "change", settings: levels() });
+  showState();
 }
 
 // A page that stalls sends its packets all at once afterwards, so only a lasting jam ends a session.
 function sendAudio(session, samples) {
   const { socket } = session;
-  if (socket.readyState !== WebSocket.OPEN) return;
-  if (socket.bufferedAmount < SEND_LIMIT_BYTES / 2) session.cloggedAt = null;
-  if (socket.bufferedAmount <= SEND_LIMIT_BYTES) return socket.send(samples);
-  session.unsent += samples.length;
-  session.cloggedAt ??= performance.now();
-  if (performance.now() - session.cloggedAt > CLOGGED_MS) stop(words.slow);
+  const isOpen = session.isReady && socket.readyState === WebSocket.OPEN;
+  if (isOpen && socket.bufferedAmount < SEND_LIMIT_BYTES / 2) session.cloggedAt = null;
+  if (isOpen && socket.bufferedAmount <= SEND_LIMIT_BYTES) {
+    session.sent += samples.length;
+    return socket.send(samples);
+  }
+  session.offset += samples.length;
+  if (isOpen && performance.now() - (session.cloggedAt ??= performance.now()) > CLOGGED_MS) stop(words.slow);
 }
 
-function beginAudio(session) {
-  const { context } = session;
-  const options = { outputChannelCount: [1], channelCount: 1, channelCountMode: "explicit" };
-  session.node = new AudioWorkletNode(context, "rvc-live", options);
-  session.microphone.fader.connect(session.node).connect(session.volume);
-  session.node.port.onmessage = ({ data }) => {
-    if (data.audio) sendAudio(session, data.audio);
-    if (data.dropouts) part("dropouts").textContent = data.dropouts;
-    if (data.delay) {
-      const microphone = session.microphone.stream.getTracks()[0].getSettings().latency ?? 0;
-      const devices = microphone + context.baseLatency + (context.outputLatency ?? 0);
-      part("delay").textContent = `${Math.round(1000 * (data.delay + devices))} ms`;
-    }
-  };
-  part("record").disabled = false;
-  say(words.running, "success");
+function hearWorklet(session, data) {
+  const { input, output } = session.ports.open;
+  if (data.audio) sendAudio(session, data.audio);
+  if (data.dropouts) part("dropouts").textContent = ++session.dropouts;
+  if (data.delay) {
+    const { baseLatency, outputLatency = 0 } = output.context;
+    session.delay = data.delay + (input?.track.getSettings().latency ?? 0) + baseLatency + outputLatency;
+    part("delay").textContent = `${Math.round(1000 * session.delay)} ms`;
+  }
+}
+
+function followPorts(session) {
+  const { output, monitor } = session.ports.open;
+  if (monitor) monitor.node.port.onmessage ??= () => {}; // Unread messages would pile up.
+  if (output && !output.node.port.onmessage) {
+    // The server counts what has reached it, and each worklet what it has heard itself.
+    session.offset = -session.sent;
+    output.node.port.onmessage = ({ data }) => output === session.ports.open.output && hearWorklet(session, data);
+  }
+  applyLevels();
+}
+
+function showFindings({ findings, settings }) {
+  stop();
+  setControls(settings);
+  memory.isChecked = true;
+  remember();
+  showState();
+  const tones = { ok: "rvc-success", note: "rvc-notice", problem: "rvc-error" };
+  part("findings").replaceChildren(...findings.map((it) => make("p", { className: tones[it.status] }, it.text)));
 }
 
 function receive(session, data) {
   if (typeof data !== "string") {
-    new Float64Array(data, 0, 1)[0] += session.unsent; // The server counts only what reached it.
-    return session.node?.port.postMessage(data, [data]);
+    new Float64Array(data, 0, 1)[0] += session.offset;
+    session.ports.open.monitor?.node.port.postMessage(data);
+    return session.ports.open.output?.node.port.postMessage(data, [data]);
   }
   const message = JSON.parse(data);
-  if (message.type === "ready") beginAudio(session);
-  else if (message.type === "error") stop(message.text);
-  else if (message.type === "progress" && !session.node) say(`${message.text}…`);
-  else if (message.type === "notice") Object.assign(part("notice"), { textContent: message.text, hidden: false });
-  else if (message.type === "refused") {
-    window.rvcLivePlaying = session.kept = message.playing;
-    trigger("submit");
-  } else if (message.type === "recorded") {
+  if (message.type === "recorded") {
     Object.assign(part("saved"), { href: `gradio_api/file=${encodeURIComponent(message.path)}`, hidden: false });
     session.onSaved?.();
-  } else if (message.type === "meters") {
+  } else if (session !== live) return;
+  else if (message.type === "ready") (session.isReady = true), showState();
+  else if (message.type === "progress") (session.step = `${message.text}…`), showState();
+  else if (message.type === "error") stop(message.text);
+  else if (message.type === "notice") notify(message.text);
+  else if (message.type === "checked") showFindings(message);
+  else if (message.type === "refused") setControls({ voice: (session.kept = message.playing) });
+  else if (message.type === "meters") {
     part("input-level").value = message.input_db;
     part("output-level").value = message.output_db;
     part("load").textContent = `${Math.round(100 * message.load)}% · ${message.block_ms} ms`;
   }
 }
 
-async function start() {
+async function start(type) {
   if (!navigator.mediaDevices) return say(words.insecure, "error");
-  const context = new AudioContext({ sampleRate: 48000, latencyHint: "interactive" });
-  const session = (live = { context, volume: new GainNode(context), unsent: 0 });
-  session.volume.connect(context.destination);
-  part("start").textContent = words.stop;
+  const isCheck = type === "check";
+  const session = (live = { isCheck, step: words.starting, sent: 0, offset: 0, dropouts: 0 });
+  session.ports = new Ports(isCheck ? devicesForCheck : chosenDevices, () => followPorts(session));
   part("dropouts").textContent = 0;
-  say(words.starting);
-  await context.audioWorklet.addModule(URL.createObjectURL(new Blob([props.worklet], { type: "text/javascript" })));
-  await openMicrophone(session);
-  await chooseOutput(session);
+  part("findings").replaceChildren();
+  showState();
+  await askForDevices();
+  await session.ports.update();
   if (session !== live) return;
-  const socket = (session.socket = new WebSocket(location.origin.replace("http", "ws") + props.route));
+  const socket = (session.socket = connect());
   socket.binaryType = "arraybuffer";
-  socket.onopen = () => send({ type: "start", sample_rate: context.sampleRate, ...choice });
+  socket.onopen = () => send(opening(type));
   socket.onmessage = ({ data }) => receive(session, data);
   socket.onclose = () => session === live && stop(words.lost);
 }
@@ -139,35 +147,50 @@ function stop(problem) {
   // A recording is saved first, so that its link still arrives.
   session.onSaved = () => session.socket?.close();
   setTimeout(session.onSaved, session.isRecording ? 10_000 : 0);
-  record(false);
+  if (session.isRecording) record(false);
   live = null;
-  session.microphone?.stream.getTracks().forEach((track) => track.stop());
-  session.context.close();
-  part("start").textContent = words.start;
-  part("record").disabled = true;
+  session.ports.close();
   part("input-level").value = part("output-level").value = -60;
   part("delay").textContent = part("load").textContent = "–";
-  part("notice").hidden = true;
+  notify("");
+  showState();
   say(problem ?? words.stopped, problem ? "error" : "hint");
+  prepare();
 }
 
-const failed = (error) => stop(`${words.noDevice} (${error.message || error.name})`);
-part("start").onclick = () => (live ? stop() : start().catch(failed));
-part("record").onclick = () => record(!live.isRecording);
-part("input").onchange = () => live && openMicrophone(live).catch(failed);
-part("output").onchange = () => live && chooseOutput(live).catch(failed);
-navigator.mediaDevices?.addEventListener("devicechange", listDevices);
-listDevices();
+function failed(error) {
+  stop(`${words.noDevice} (${error.message || error.name})`);
+}
+
+// While the tab is in view, the server keeps the chosen voice loaded.
+function prepare() {
+  clearTimeout(preparing);
+  preparing = setTimeout(() => {
+    if (live || !choice.voice || !isShown()) return;
+    const socket = connect();
+    socket.onopen = () => socket.send(JSON.stringify(opening("prepare")));
+  }, PREPARE_AFTER_MS);
+}
 
 // The Gradio controls report here.
-const choose = () => {
+function choose() {
   const old = choice;
   choice = window.rvcLiveChoice ?? {};
   const voice = choice.voice === old.voice ? undefined : choice.voice;
-  const changed = Object.entries(choice.settings ?? {}).filter(([name, value]) => value !== old.settings?.[name]);
+  const changed = Object.entries(choice.settings ?? {}).filter(([name, value]) => !isSame(value, old.settings?.[name]));
   // Going back to the voice that still plays must not hide why the other was refused.
-  if (voice && voice !== live?.kept) part("notice").hidden = true;
+  if (voice && voice !== live?.kept) notify("");
+  if (voice || choice.device !== old.device) prepare();
   send({ type: "change", voice, settings: Object.fromEntries(changed) });
-};
+  showFavourites();
+}
+
+part("start").onclick = () => (live ? stop() : start("start").catch(failed));
+part("check").onclick = () => start("check").catch(failed);
+part("record").onclick = () => record(!live.isRecording);
 window.addEventListener("rvc-live-choice", choose);
+document.addEventListener("visibilitychange", prepare);
+new ResizeObserver(prepare).observe(part("start")); // It has no size while another tab is open.
+setInterval(prepare, PREPARE_EVERY_MS);
 choose();
+showState();
