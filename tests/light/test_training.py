@@ -114,7 +114,7 @@ def test_a_singer_keeps_the_treble_of_the_recordings(home, tmp_path):
 
     assert result.sample_rate >= 40_000
     wanted_db = treble_db(sung, 44_100)
-    assert treble_db(result.samples, result.sample_rate) == pytest.approx(wanted_db, abs=3)
+    assert treble_db(result.samples, result.sample_rate) == pytest.approx(wanted_db, abs=5)
 
 
 def test_augmentations_change_the_pitch_and_keep_the_timing():

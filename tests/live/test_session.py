@@ -106,7 +106,7 @@ def test_another_voice_fades_in_and_a_bad_one_changes_nothing(tiny_home, tmp_pat
 
 @pytest.mark.parametrize(
     ("fixed", "share", "chosen"),
-    [(0.005, 0.1, 0.04), (0.02, 0.1, 0.04), (0.03, 0.2, 0.08), (0.101, 0.5, 0.52), (0, 1.2, None)],
+    [(0.005, 0.1, 0.04), (0.02, 0.1, 0.04), (0.03, 0.2, 0.08), (0.1, 0.5, 0.68), (0, 1.2, None)],
 )
 def test_the_shortest_block_that_holds_is_chosen(fixed, share, chosen, monkeypatch):
     now = [0.0]
@@ -130,7 +130,7 @@ def test_a_busy_moment_while_measuring_does_not_lengthen_the_block(monkeypatch):
     now = [0.0]
 
     def push(block):
-        now[0] += (0.035 + 0.2 * len(block) / 16_000) * (5 if now[0] < 2.5 else 1)
+        now[0] += (0.03 + 0.2 * len(block) / 16_000) * (5 if now[0] < 2.5 else 1)
 
     monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
     stream = SimpleNamespace(input_rate=16_000, push=push)

@@ -1,9 +1,13 @@
-"""How many threads a live voice computes on."""
+"""How many threads a voice computes on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
+from threadpoolctl import ThreadpoolController
+
+_libraries = cache(ThreadpoolController)
 
 
 @contextmanager
@@ -15,3 +19,10 @@ def sparing_a_core() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def numpy_on_one_thread() -> Iterator[None]:
+    """Small matrices gain nothing from more, and OpenBLAS's idle threads would spin on torch's."""
+    with _libraries().select(internal_api="openblas").limit(limits=1):
+        yield

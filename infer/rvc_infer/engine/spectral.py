@@ -11,7 +11,7 @@ from rvc.core.audio.spool import Samples
 from rvc.core.events import Report
 from rvc.core.settings.conversion import ConversionSettings
 from rvc.voices.info import VoiceInfo
-from rvc_infer.accel.threads import sparing_a_core
+from rvc_infer.accel.threads import numpy_on_one_thread, sparing_a_core
 from rvc_infer.encoders.aligned import aligned_features
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.listener import Listener
@@ -67,6 +67,7 @@ class SpectralRenderer:
             self._loaded = encoder, self._load(encoder, report)
         return self._loaded
 
+    @numpy_on_one_thread()
     def _render(
         self,
         encoder: ContentEncoder,
@@ -104,6 +105,7 @@ class _Stream:
 
     @torch.inference_mode()
     @sparing_a_core()
+    @numpy_on_one_thread()
     def __call__(self, window: Window, settings: ConversionSettings) -> Samples:
         newest, kept = self._listener.hear(window), CONTEXT_FRAMES // 2
         past = newest[:1].expand(kept, -1) if self._past is None else self._past

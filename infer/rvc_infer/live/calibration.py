@@ -15,9 +15,9 @@ from rvc_infer.engine.streaming import LONGEST_BLOCK_STEPS, Stream
 from rvc_infer.frames import STEP_SECONDS
 
 # The rest of each block's time is left for the odd slow one, and for other programs.
-LARGEST_LOAD = 0.7
+LARGEST_LOAD = 0.65
 # A short block needs more than its share: blocks with waits between them run slower than these.
-_LEAST_SPARE_SECONDS = 0.012
+_LEAST_SPARE_SECONDS = 0.015
 _SHORTEST_STEPS = 2
 _COMFORTABLE_SECONDS = 0.3
 _WARM_UP_SECONDS = 1.5

@@ -10,6 +10,7 @@ from rvc_infer.spectral.world import Bands
 # In natural-log power, where 1 is 4.3 dB.
 _OVER_THE_ROOM = (2, 3.5)  # from the room's noise to a sound of its own
 _BREATH_CUT = 1.4
+_ONSET = 3
 _LOUDEST_BOOSTED, _PEAK_BOOST = 0.7, 0.2  # or a loud recording would have to be turned down
 _ROOM_FRAMES, _ROOM_PERCENTILE = 1000, 5
 
@@ -26,7 +27,10 @@ class Leveller:
         found = world.level(envelope[:, : source.envelope.shape[1]], self._rate)
         excess, loud = found - source.level, (source.weights * np.exp(source.level))[source.played]
         usual = self._excess.add(loud @ excess[source.played], float(loud.sum()), source.gain)
+        # The analysis hears a sudden sound a frame early, and that must not be boosted either.
+        is_before_onset = np.diff(source.level, append=source.level[-1]) > _ONSET
         boosts = (_LOUDEST_BOOSTED - source.level).clip(_PEAK_BOOST, self._freedom)
+        boosts[is_before_onset] = 0
         kept = (excess - usual).clip(-self._deepest_cuts(source), boosts)
         return np.asarray(envelope + (kept - excess)[:, None], dtype=np.float32)
 
