@@ -64,7 +64,7 @@ def start(socket: ClientConnection, voice: str, block_ms: int) -> None:
 
 
 def talk(socket: ClientConnection, minutes: float, app: psutil.Process) -> None:
-    cycles = [cycle(said) for said in resample(speech(64), 16_000, RATE_HZ).reshape(8, -1)]
+    cycles = [cycle(said) for said in resample(speech(56), 16_000, RATE_HZ).reshape(8, -1)]
     playout, delays_ms, megabytes, family = Playout(RATE_HZ), [], [], [app, *app.children(True)]
 
     def listen() -> None:
