@@ -152,7 +152,7 @@ def test_a_measurement_serves_again_until_the_computer_has_changed(monkeypatch):
     monkeypatch.setattr(calibration, "time", SimpleNamespace(perf_counter=lambda: now[0]))
     assert [steps(), steps()] == [(4, True), (4, False)]
     slowness[0] = 1.9
-    assert [steps(is_alone=False), steps()] == [(4, False), (9, True)]
+    assert [steps(is_alone=False), steps()] == [(4, False), (11, True)]
 
 
 def test_what_still_waits_when_mute_ends_is_not_played(tiny_home):

@@ -57,10 +57,8 @@ class Vocoder:
 
         residual, left, edge_hz = self._residual(source, frames, bandwidth_hz)
         lowest_hz = self._residual_above_hz * (source.f0_hz[frames] > 0)
-        share, bins = (
-            filters.low_pass(edge_hz) * (1 - filters.low_pass(lowest_hz)),
-            residual.shape[1],
-        )
+        share = filters.low_pass(edge_hz) * (1 - filters.low_pass(lowest_hz))
+        bins = residual.shape[1]
         spectra *= np.sqrt(1 - np.square(share))
         spectra[:, :bins] += residual * share[:, :bins] * (filters.hop / FRAME_SAMPLES) ** 0.5
         envelope = envelope.copy()
