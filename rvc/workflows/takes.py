@@ -170,7 +170,7 @@ def _outline(parts: Arrangement, is_song: bool) -> dict[str, Any]:
     stride = max(2, len(parts.lead.wanted_hz) // _MOST_POINTS + 1)
     hop = max(stride * audio.rate // FRAMES_PER_SECOND, 1)
     peaks = np.concatenate([np.abs(frames).max(axis=(1, 2)) for frames in framed(audio, hop)])
-    sung_hz = np.where(parts.lead.source_hz > 0, parts.lead.wanted_hz, 0)[::stride]
+    sung_hz = parts.lead.sung_hz[::stride]
     notes = {"tonic": key.tonic, "mode": key.mode, "scale": key.scale, "tuning": key.tuning}
     return {
         "peak_seconds": hop / audio.rate,

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -29,6 +30,8 @@ class Shape(BaseModel):
 
 
 def _plain(*layers: nn.Linear) -> Callable[[Tensor], Tensor]:
+    if len(layers) == 1:
+        return partial(for_many_rows, layers[0])
     return lambda x: torch.cat([for_many_rows(each, x) for each in layers], -1)
 
 

@@ -97,7 +97,7 @@ def _with_stretch(
         f"stretch {first} {last} {stretch.semitones} {mode}",
         stretch.voice,
         (first, last),
-        lambda: (plain.source_hz[frames], _sung_hz(plain)[frames]),
+        lambda: (plain.source_hz[frames], plain.sung_hz[frames]),
     )
     done, old = render(part), excerpt(plain.audio, first, last)
     audio = weighted_sum((_level_with(old, done.audio), at_rate(done.audio, old.rate, len(old))))
@@ -115,7 +115,7 @@ def _harmony(lead: Conversion, key: Key, settings: ConversionSettings, render: R
     for number, step in enumerate(settings.harmony):
 
         def melody(step: int = step, seed: int = number) -> tuple[Track, Track]:
-            sung_hz = _sung_hz(lead)
+            sung_hz = lead.sung_hz
             as_recorded = transpose(sung_hz, -lead.semitones)
             tuned = replace(
                 key, sung_off=key.sung_off + settings.tune * (key.tuning - key.sung_off)
@@ -136,11 +136,6 @@ def _harmony(lead: Conversion, key: Key, settings: ConversionSettings, render: R
             with_gains(at_rate(late, lead.audio.rate, len(lead.audio)), gains, _HOP_SAMPLES)
         )
     return weighted_sum(*((1, part) for part in parts))
-
-
-def _sung_hz(lead: Conversion) -> Track:
-    """Without the gaps filled, which only some voices expect."""
-    return np.where(lead.source_hz > 0, lead.wanted_hz, 0)
 
 
 def _wavering(frames: int, seed: int) -> Track:

@@ -28,7 +28,6 @@ class Listener:
     def __init__(
         self, encoder: ContentEncoder, layers: Sequence[int], look_ahead: int, precision: Precision
     ) -> None:
-        self.look_ahead = look_ahead
         # It includes the look-ahead, so that a first word is not heard as a shout.
         self.speech_power = 0.0
         self._encoder = StreamingEncoder(

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from rvc.core.audio.spool import Spool
 from rvc.core.settings.conversion import ConversionSettings
 from rvc_infer.pitch.track import Track
@@ -14,6 +16,11 @@ class Conversion:
     semitones: float
     source_hz: Track  # 100 values a second
     wanted_hz: Track
+
+    @property
+    def sung_hz(self) -> Track:
+        """Without the gaps filled, which only some voices expect."""
+        return np.where(self.source_hz > 0, self.wanted_hz, 0)
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ _OVERSAMPLING = 4  # so that linear interpolation is good enough
 _TOP_HZ = CONTENT_RATE_HZ / 2
 _PITCH_LIMITS_HZ = (25, 4000)
 _FAINTEST_RESIDUAL = -4  # in natural-log power
-_EMPTY_BAND_DEPTH = 14  # 61 dB
 
 
 class Noise:
@@ -130,7 +129,7 @@ def per_sample(values: Track, hop: int) -> Track:
 
 def _floor(envelope: Bands) -> Bands:
     """Bands below it, as in a hum or a soft note, hold only noise and the window's leakage."""
-    return np.asarray(envelope.max(axis=1, keepdims=True) - _EMPTY_BAND_DEPTH)
+    return np.asarray(envelope.max(axis=1, keepdims=True) - world.EMPTY_BAND_DEPTH)
 
 
 def _highest_sound_hz(envelope: Bands) -> Track:

@@ -16,7 +16,7 @@ _ROOM_FRAMES, _ROOM_PERCENTILE = 1000, 5
 
 
 class Leveller:
-    """It learns from the frames that are played, and so serves one segment or one stream."""
+    """It learns from the frames that are played, and so serves one recording or one stream."""
 
     def __init__(self, rate: int, freedom: float) -> None:
         """A frame may rise by `freedom`, and the room's noise may fall by twice that."""

@@ -19,12 +19,11 @@ _EDGE_BANDS = 6
 _FADING_BANDS = (92, 108)  # 12 to 20 kHz, where the input says ever less about the sound
 _RESAMPLER_EDGE_HZ = 7500
 _NARROWEST_HZ = 3000
-_EMPTY_BAND_DEPTH = 14  # in natural-log power: 61 dB
-_STRONGEST_COLOUR = 6
+_STRONGEST_COLOUR = 6  # in natural-log power: 26 dB
 
 
 class Normaliser:
-    """It learns from the frames that are played, and so serves one segment or one stream."""
+    """It learns from the frames that are played, and so serves one recording or one stream."""
 
     def __init__(self, vowels: Gaussian) -> None:
         self._vowels = vowels
@@ -67,7 +66,7 @@ class Normaliser:
 
 
 def _sounding_bands(loud: np.ndarray) -> int:
-    sounding = (loud > loud.max() - _EMPTY_BAND_DEPTH) | (INPUT_BANDS_HZ < _NARROWEST_HZ)
+    sounding = (loud > loud.max() - world.EMPTY_BAND_DEPTH) | (INPUT_BANDS_HZ < _NARROWEST_HZ)
     return int(np.flatnonzero(sounding & (INPUT_BANDS_HZ < _RESAMPLER_EDGE_HZ))[-1]) + 1
 
 

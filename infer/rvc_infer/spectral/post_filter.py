@@ -12,7 +12,7 @@ _HALF_BELIEVED_SYLLABLES = 1.5
 
 
 class PostFilter:
-    """It learns from the frames that are played, and so serves one segment or one stream."""
+    """It learns from the frames that are played, and so serves one recording or one stream."""
 
     def __init__(self, vowels: Gaussian) -> None:
         self._wanted = vowels

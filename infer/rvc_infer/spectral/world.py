@@ -16,6 +16,8 @@ from rvc_infer.pitch.track import Track
 
 Bands = NDArray[np.float32]
 
+EMPTY_BAND_DEPTH = 14  # below the loudest band, in natural-log power: 61 dB
+
 _MEL_STEP = np.log1p(8000 / MEL_CORNER_HZ) / 79  # 80 bands at 16 kHz
 _DYNAMIC_RANGE = 1e-10
 # WORLD's own choice for unvoiced frames, 500 Hz, smears hum and the first formant into a roar.

@@ -51,8 +51,7 @@ class Matcher:
 
         Content alone confuses neighbouring vowels and blurs the timing of consonants.
         """
-        to_keys, candidates = self._shapes(own.shape[1])
-        half_lengths = candidates.square().sum(1) / 2
+        to_keys, candidates, half_lengths = self._shapes(own.shape[1])
         nearest = []
         for vectors, shapes in zip(
             cosines.split(_BLOCK_VECTORS),
@@ -64,9 +63,10 @@ class Matcher:
             nearest.append(scores.topk(count)[1])
         return torch.cat(nearest).numpy()
 
-    def _make_shapes(self, bands: int) -> tuple[Bands, Tensor]:
-        """The map to half-whitened cepstra with a mean square spread of 1, and the voice's own."""
+    def _make_shapes(self, bands: int) -> tuple[Bands, Tensor, Tensor]:
+        """The map to half-whitened cepstra, the voice's own, and half their squared lengths."""
         to_cepstra = dct(np.eye(bands, dtype=np.float32), norm="ortho")[:, :_CEPSTRA]
         spread = deviation(self._envelope[:, :bands] @ to_cepstra, self.weights)
         to_keys = np.asarray(to_cepstra / np.sqrt(spread * spread.sum()), dtype=np.float32)
-        return to_keys, torch.from_numpy(self._envelope[:, :bands] @ to_keys)
+        keys = torch.from_numpy(self._envelope[:, :bands] @ to_keys)
+        return to_keys, keys, keys.square().sum(1) / 2

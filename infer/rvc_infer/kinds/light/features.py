@@ -19,17 +19,14 @@ _FILTERS = mel_filters(mel_edges_hz(50, 7600, MEL_BANDS), CONTENT_RATE_HZ, _FFT_
 _MEL_FLOOR = 1e-7  # of the speech's power
 
 
-def mel_power(wave: Samples) -> Tensor:
-    """Give (frames, bands) for the windows that fit. A row sums to about its mean square."""
+def centred_mel_power(audio: Samples, frames: int) -> Tensor:
+    """Give (frames, bands). A row sums to about its mean square."""
+    wave = np.pad(audio, (MEL_WINDOW_SAMPLES // 2, 2 * MEL_WINDOW_SAMPLES))
     window = torch.hann_window(MEL_WINDOW_SAMPLES)
     pieces = torch.tensor(wave, dtype=torch.float32).unfold(0, MEL_WINDOW_SAMPLES, FRAME_SAMPLES)
     power = torch.fft.rfft(pieces * window, _FFT_SIZE).abs().square()
     bands: Tensor = power @ torch.from_numpy(_FILTERS).T
-    return bands / (window.square().sum() * _FFT_SIZE / 2)
-
-
-def centred_mel_power(audio: Samples, frames: int) -> Tensor:
-    return mel_power(np.pad(audio, (MEL_WINDOW_SAMPLES // 2, 2 * MEL_WINDOW_SAMPLES)))[:frames]
+    return bands[:frames] / (window.square().sum() * _FFT_SIZE / 2)
 
 
 def speech_power(mel: Tensor) -> float:
