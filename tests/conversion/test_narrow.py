@@ -14,7 +14,7 @@ from torch import nn
 import rvc
 from rvc_infer.accel.kernel.convolution import FourierConvolution
 from rvc_infer.accel.kernel.patches import PatchProduct
-from rvc_infer.accel.mapped import release_mapped
+from rvc_infer.accel.mapped import release_idle_memory
 from rvc_infer.accel.narrow import NarrowLayer, can_narrow, narrow_attention, narrowed
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.kinds.rvc.device_index import DeviceIndex
@@ -111,7 +111,7 @@ def test_narrow_attention_keeps_the_terms_of_near_frames(monkeypatch, frames, th
 @on_x86
 def test_the_real_encoder_survives_16_bits_and_its_ready_copy(wav2vec2_folder, tmp_path):
     def heard(encoder):
-        release_mapped()
+        release_idle_memory()
         return torch.stack(encoder.layers(speech(16_000, 1), [6, 12]))
 
     def narrow():

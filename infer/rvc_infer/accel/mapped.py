@@ -14,6 +14,7 @@ from torch import nn
 
 from rvc import __version__
 from rvc.core.files import atomic_write, stamp
+from rvc.core.processes import release_freed_memory
 from rvc_infer.accel.narrow import layout
 
 _SMALLEST_BYTES = 150 << 20  # A smaller one is made as soon as it is read.
@@ -63,10 +64,11 @@ class ReadyCopy:
                     file.write(bytes(_padded(each.nbytes) - each.nbytes))
 
 
-def release_mapped() -> None:
-    """Leave their pages to the system, which keeps them for as long as it has room."""
+def release_idle_memory() -> None:
+    """Between two networks. The system keeps the mapped pages for as long as it has room."""
     for memory in list(_open) if hasattr(mmap, "MADV_DONTNEED") else ():
         memory.madvise(mmap.MADV_DONTNEED)
+    release_freed_memory()
 
 
 def _padded(size: int) -> int:

@@ -132,7 +132,7 @@ def narrow_attention(
 
     q, k, v = (each.detach().numpy() for each in (queries, keys, values))
     terms = None if near is None else near.detach().numpy()
-    mixed, weights = attend(q, k, v, q.shape[-1] ** -0.5, terms)
+    mixed, weights = attend(q, k, v, terms)
     return torch.from_numpy(mixed), torch.from_numpy(weights)
 
 

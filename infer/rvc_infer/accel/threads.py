@@ -20,6 +20,12 @@ def kernel_threads() -> int:
     return _kernel_threads.get() or torch.get_num_threads()
 
 
+def cut(length: int, count: int, multiple: int = 1) -> list[range]:
+    """At most `count` even pieces. All but the last are a multiple of `multiple` long."""
+    size = -(-length // (count * multiple)) * multiple
+    return [range(length)[at : at + size] for at in range(0, length, size)]
+
+
 def side_by_side(compute: Callable[..., T], work: Sequence[Sequence[Any]]) -> list[T]:
     """Call a kernel with each list of arguments. Whichever thread is free takes the next."""
     results: list[Any] = [None] * len(work)

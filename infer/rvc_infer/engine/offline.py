@@ -21,7 +21,7 @@ from rvc.core.feature_cache import remembered
 from rvc.core.presets import load_preset
 from rvc.core.processes import release_freed_memory
 from rvc.core.settings.conversion import ConversionSettings
-from rvc_infer.accel.mapped import release_mapped
+from rvc_infer.accel.mapped import release_idle_memory
 from rvc_infer.engine.arrangement import Arrangement, arrange, with_originals
 from rvc_infer.engine.chain import Chain
 from rvc_infer.engine.chunking import Chunking, plan_segments
@@ -228,8 +228,7 @@ class Converter:
         keep = segment.keep
         if not segment.audible[keep.start : keep.stop].any():
             return np.zeros(len(keep) * self.voice.sample_rate // FRAMES_PER_SECOND, np.float32)
-        release_mapped()
-        release_freed_memory()
+        release_idle_memory()
         return mute_silence(checked(self._render(segment), self.voice), segment.audible, keep)
 
     def _arithmetic(self) -> AbstractContextManager[None]:

@@ -4,8 +4,7 @@ import numpy as np
 
 from rvc.core.audio.spool import Spool
 from rvc.core.events import Progress, Report
-from rvc.core.processes import release_freed_memory
-from rvc_infer.accel.mapped import release_mapped
+from rvc_infer.accel.mapped import release_idle_memory
 from rvc_infer.engine.chunking import Chunking
 from rvc_infer.frames import FRAME_SAMPLES, FRAMES_PER_SECOND
 from rvc_infer.pitch.track import Track, Tracker
@@ -19,8 +18,7 @@ def track_recording(audio: Spool, tracker: Tracker, chunking: Chunking, report: 
     pieces = []
     for number in range(windows):
         report(Progress("Following the pitch", number, windows))
-        release_mapped()
-        release_freed_memory()
+        release_idle_memory()
         is_last = number == windows - 1
         start = frames * number // windows * FRAME_SAMPLES
         stop = len(audio) if is_last else frames * (number + 1) // windows * FRAME_SAMPLES

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from rvc_infer.accel.kernel.patches import cut, lanes_for
+from rvc_infer.accel.kernel.patches import lanes_for
 from rvc_infer.accel.kernel.products import (
     COLUMNS,
     ROWS,
@@ -16,7 +16,7 @@ from rvc_infer.accel.kernel.products import (
     round_rows,
 )
 from rvc_infer.accel.kernel.vectors import Address, Code, Value, aligned
-from rvc_infer.accel.threads import kernel_threads, side_by_side
+from rvc_infer.accel.threads import cut, kernel_threads, side_by_side
 
 _BLOCK = 4 * ROWS
 _BAND = 32
@@ -25,7 +25,7 @@ _NEVER = -1e30  # the score of a key that is only padding
 
 
 def attend(
-    queries: Floats, keys: Floats, values: Floats, scale: float, near: Floats | None = None
+    queries: Floats, keys: Floats, values: Floats, near: Floats | None = None
 ) -> tuple[Floats, Floats]:
     """All are (batch, heads, frames, width).
 
@@ -48,7 +48,7 @@ def attend(
         band[:, :, :frames, :terms] = near * _LOG2_E
     padding = np.full(columns, _NEVER, np.float32)
     padding[:frames] = 0
-    gain = np.array([scale * _LOG2_E], np.float32)
+    gain = np.array([width**-0.5 * _LOG2_E], np.float32)
 
     arrays, run = (*inputs, mixed, band), _compiled(lanes, bool(terms))
     strides = np.array([each.strides[:3] for each in arrays], np.int64) // 4
@@ -66,7 +66,7 @@ def attend(
     # Each piece rounds its keys and values again, so a head is cut only to keep all threads busy.
     pieces = 2 * kernel_threads()
     blocks = cut(rows, min(-(-pieces // len(starts)), -(-rows // (8 * _BLOCK))), ROWS)
-    side_by_side(compute, [(some, each) for some in cut(len(starts), pieces, 1) for each in blocks])
+    side_by_side(compute, [(some, each) for some in cut(len(starts), pieces) for each in blocks])
     return mixed[:, :, :frames], band[:, :, :frames, :terms]
 
 

@@ -16,7 +16,7 @@ from rvc_infer.accel.kernel.products import (
     widened_weights,
 )
 from rvc_infer.accel.kernel.vectors import Address, Code, Value, aligned, native_lanes
-from rvc_infer.accel.threads import kernel_threads, side_by_side
+from rvc_infer.accel.threads import cut, kernel_threads, side_by_side
 
 # A block of rounded rows should stay in the second cache, while all the weights pass by.
 _BLOCK_VALUES = 1 << 17
@@ -96,11 +96,6 @@ class PatchProduct:
         groups = cut(outputs, threads if len(blocks) < 2 * threads else 1, COLUMNS * lanes)
         side_by_side(compute, [(block, columns) for block in blocks for columns in groups])
         return y.reshape(-1, outputs)[:rows]
-
-
-def cut(length: int, count: int, multiple: int) -> list[range]:
-    size = -(-length // (count * multiple)) * multiple
-    return [range(length)[at : at + size] for at in range(0, length, size)]
 
 
 @cache

@@ -15,7 +15,6 @@ from rvc.core.errors import RvcError, VoiceError
 from rvc.core.events import Progress, Report
 from rvc.core.feature_cache import remembered
 from rvc.core.files import stamp
-from rvc.core.processes import release_freed_memory
 from rvc.core.settings.conversion import ConversionSettings, Precision
 from rvc.core.settings.live import LiveSettings
 from rvc.models.catalogue import ENCODERS, WAV2VEC2
@@ -23,7 +22,7 @@ from rvc.voices.info import PitchRange, VoiceInfo
 from rvc.voices.library import EXAMPLE_CLIP, find_index, lacks_index, private_encoder
 from rvc.voices.pitch_tables import PITCH_TABLE
 from rvc.voices.profile import read_profile, update_profile
-from rvc_infer.accel.mapped import release_mapped
+from rvc_infer.accel.mapped import release_idle_memory
 from rvc_infer.encoders.hubert import ContentEncoder
 from rvc_infer.engine.rendering import BlockRenderer, Render, Segment
 from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
@@ -120,8 +119,7 @@ class RvcRenderer:
             retrieved = index.retrieve(own, settings.neighbours) if index else None
             f0_hz = torch.from_numpy(segment.f0_hz).to(own) if self._info.uses_pitch else None
             features = blend_features(own, retrieved, f0_hz, settings.index_rate, settings.protect)
-            release_mapped()
-            release_freed_memory()
+            release_idle_memory()
             return synthesize(features, segment, settings)
 
         return render

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rvc_infer.accel.convolution import Convolution
-from rvc_infer.accel.threads import kernel_threads, side_by_side
+from rvc_infer.accel.threads import cut, kernel_threads, side_by_side
 from rvc_infer.kinds.rvc.vocoders.hifigan import ResidualBlock
 
 # On a CPU a tile and its temporaries should stay in the cache; a GPU wants all it can get.
@@ -130,6 +130,4 @@ def _halo(block: ResidualBlock) -> int:
 
 def _tiles(length: int, longest: int, multiple: int) -> list[range]:
     """Cut a length into even tiles, as many as a multiple of `multiple`."""
-    count = -(-length // (longest * multiple)) * multiple
-    size = -(-length // count)
-    return [range(length)[at : at + size] for at in range(0, length, size)]
+    return cut(length, -(-length // (longest * multiple)) * multiple)
