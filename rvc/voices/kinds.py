@@ -27,6 +27,7 @@ class VoiceKind:
     is_rvc: bool = False  # Other programs play it, and its index is a file of its own.
     has_weights: bool = False  # It can be merged, and exported to ONNX.
     ignores: tuple[str, ...] = ("index_file", "encoder")  # settings that do not apply
+    enough_seconds: int = 300  # of speech to make it from; with less, the report card asks for more
     # If it can be trained: a module with `load_encoder(settings, runtime, report)` and
     # `make_trainer(experiment, group)`. The rest is for those kinds only.
     trainer: str = ""
@@ -34,6 +35,15 @@ class VoiceKind:
     curves: Mapping[str, str] = field(default_factory=dict)  # the scalars to draw, with labels
     usual: Mapping[str, Any] = field(default_factory=dict)  # training settings of its own
     feature_megabytes: int = 10  # for each minute of sound
+    # What is said when a new experiment, {name}, becomes this kind without an NVIDIA card.
+    without_card: str = ""
+    # Set if it is one speaker and follows pitch: how an experiment that asks otherwise is refused.
+    one_speaker_only: str = ""
+
+    @property
+    def goes_by_the_clock(self) -> bool:
+        """Its training usually ends at a time limit, and not at a number of epochs."""
+        return bool(self.usual.get("minutes"))
 
 
 KINDS = {
@@ -49,6 +59,10 @@ KINDS = {
                 "loss/g/fm": mark("Detail (features)"),
                 "loss/d/total": mark("Critic (discriminator)"),
             },
+            without_card=mark(
+                "{name} will be an RVC voice, which takes days without an NVIDIA card. The kind "
+                "light takes minutes."
+            ),
         ),
         VoiceKind(
             "onnx", "RVC", ".onnx", "rvc_infer.kinds.rvc.onnx.renderer",
@@ -58,9 +72,20 @@ KINDS = {
             "light", mark("Light"), ".safetensors", "rvc_infer.kinds.light.renderer",
             trainer="rvc_train.kinds.light.trainer", state_files=("L",), feature_megabytes=40,
             curves={"loss/envelope": mark("Envelope")},
-            usual={"minutes": 20, "epochs": 20_000},  # The clock ends its training.
+            usual={"minutes": 20, "epochs": 20_000},
+            without_card=mark(
+                "{name} will be a light voice, which trains without an NVIDIA card. For an RVC "
+                "voice, choose the kind rvc."
+            ),
+            one_speaker_only=mark(
+                'A light voice is one speaker, and follows pitch. For {name}, turn "One speaker '
+                'per subfolder" off and "Follow pitch" on, or choose the kind rvc.'
+            ),
         ),
-        VoiceKind("instant", mark("Instant"), ".safetensors", "rvc_infer.kinds.instant.renderer"),
+        VoiceKind(
+            "instant", mark("Instant"), ".safetensors", "rvc_infer.kinds.instant.renderer",
+            enough_seconds=45,
+        ),
     )
 }  # fmt: skip
 TRAINABLE = {name: kind for name, kind in KINDS.items() if kind.trainer}

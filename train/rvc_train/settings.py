@@ -2,15 +2,19 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
 from rvc.core.errors import SettingsError
 from rvc.core.settings.base import Settings
 from rvc.core.settings.conversion import PitchMethod, Precision
+from rvc.voices.kinds import TRAINABLE
 
-KindName = Literal["rvc", "light"]  # those in rvc.voices.kinds.TRAINABLE
+if TYPE_CHECKING:
+    KindChoice = str
+else:
+    KindChoice = Literal[("auto", *TRAINABLE)]
 RateName = Literal["32k", "40k", "48k"]
 RATES_HZ: dict[RateName, int] = {"32k": 32_000, "40k": 40_000, "48k": 48_000}
 USUAL_RATE: RateName = "40k"
@@ -53,7 +57,7 @@ class TrainingSettings(Settings):
         description="Audio or video of the voice alone, subfolders included. A zip or one file "
         "will do too. Ten clean minutes are enough.",
     )  # fmt: skip
-    kind: Literal["auto", KindName] = Field(
+    kind: KindChoice = Field(
         default="auto", title="Kind of voice",
         description="rvc works in every RVC program, and needs a graphics card to train. light "
         "trains on any computer, and works in RVC Studio. auto suits the hardware.",

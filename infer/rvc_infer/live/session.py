@@ -18,6 +18,7 @@ from rvc.core.files import stamp
 from rvc.core.presets import load_preset
 from rvc.core.settings.live import ADJUSTABLE, LiveSettings
 from rvc.voices.info import VoiceInfo
+from rvc.voices.kinds import KINDS
 from rvc.voices.library import find_index, find_voice
 from rvc.voices.saved_settings import saved_settings, with_saved
 from rvc_infer.denoiser import Denoiser
@@ -174,7 +175,7 @@ class Session:
         self._has_complained = True
         self._report(
             notice("This computer is not keeping up. Close other programs, or use longer blocks.")
-            if self._playing.voice.kind in ("light", "instant")
+            if not KINDS[self._playing.voice.kind].is_rvc
             else notice(
                 "This computer is not keeping up. Close other programs, or use a light voice."
             )

@@ -90,8 +90,8 @@ class Training:
                 extract_features(experiment, self._devices, self._report)
             if not experiment.kind.is_rvc:
                 raise SettingsError(
-                    "{name} is a light voice, which keeps its index inside its own file. Training "
-                    "builds it.",
+                    "{name} is not an RVC voice, so it has no index file. Training builds all that "
+                    "it needs.",
                     name=experiment.name,
                 )
             return build_index(experiment, self._report)
@@ -222,16 +222,10 @@ class Training:
         extract_features(experiment, self._devices, report)
 
     def _check_suits_kind(self) -> None:
-        experiment = self._experiment
+        experiment, refusal = self._experiment, self._experiment.kind.one_speaker_only
         has_speakers = any(clip.speaker for clip in experiment.clips())
-        if experiment.settings.kind == "light" and (
-            has_speakers or not experiment.settings.uses_pitch
-        ):
-            raise SettingsError(
-                'A light voice is one speaker, and follows pitch. For {name}, turn "One speaker '
-                'per subfolder" off and "Follow pitch" on, or choose the kind rvc.',
-                name=experiment.name,
-            )
+        if refusal and (has_speakers or not experiment.settings.uses_pitch):
+            raise SettingsError(refusal, name=experiment.name)
 
     def _comment_on_saves(self) -> None:
         saves = self.saves()

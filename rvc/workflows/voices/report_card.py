@@ -16,7 +16,7 @@ from rvc.core.events import Progress, Report, silent
 from rvc.core.paths import StrPath
 from rvc.core.task import StoredMessage, TaskResult
 from rvc.core.workspace import Workspace
-from rvc.voices.kinds import kind_of
+from rvc.voices.kinds import KINDS, kind_of
 from rvc.voices.library import EXAMPLE_CLIP, find_voice
 from rvc.voices.profile import PREVIEW, companion
 from rvc.workflows.convert.task import ConversionTask, VoiceLike, voice_fields
@@ -28,7 +28,6 @@ from rvc_train.dataset.recording_quality import measure
 
 _CLOSE, _SIMILAR, _CLEAR, _UNDERSTOOD = 60, 30, 90, 70  # out of 100
 _NOISY_DB, _CLIPPED_SHARE, _MUFFLED_HZ = 25, 0.001, 5000
-_ENOUGH_SECONDS = {"instant": 45, "light": 300, "rvc": 300}
 
 
 class ReportCard(TaskResult):
@@ -102,7 +101,7 @@ def advise(kind: str, likeness: int | None, clarity: int, speaker: SpeakerSpeech
     if speaker and speaker.learnt_seconds:
         if fault := _fault_of(speaker):
             return fault
-        if speaker.learnt_seconds < (wanted := _ENOUGH_SECONDS[kind]) and not is_good:
+        if speaker.learnt_seconds < (wanted := KINDS[kind].enough_seconds) and not is_good:
             return message(
                 "More speech would help most. It has {seconds} s, and {wanted} s would be better.",
                 seconds=round(speaker.learnt_seconds),
@@ -112,7 +111,7 @@ def advise(kind: str, likeness: int | None, clarity: int, speaker: SpeakerSpeech
         return message("Nothing needs mending. Let your ears decide.")
     if not (speaker and speaker.learnt_seconds):
         return message("Try another pitch or index rate, or another version of this voice.")
-    if kind == "instant":
+    if not (KINDS[kind].trainer or KINDS[kind].is_rvc):
         return message("Training would help most: give the Train tab ten minutes of this speaker.")
     return message(
         "Longer training would help most. Raise the epochs or the time limit, and go on."

@@ -6,7 +6,7 @@ from typing import Any
 from rvc.core.devices import list_gpus
 from rvc.voices.kinds import KINDS
 from rvc_i18n import Message, message
-from rvc_train.settings import KindName, TrainingSettings, device_names
+from rvc_train.settings import TrainingSettings, device_names
 
 _RVC_ONLY = (
     "version", "encoder", "speaker_folders", "from_scratch", "pretrained_generator",
@@ -14,7 +14,7 @@ _RVC_ONLY = (
 )  # fmt: skip
 
 
-def suited_kind(device: str = "auto") -> KindName:
+def suited_kind(device: str = "auto") -> str:
     first = device_names(device)[0]
     return "rvc" if first.startswith("cuda") or (first == "auto" and list_gpus()) else "light"
 
@@ -30,16 +30,6 @@ def implies_rvc(changes: Mapping[str, Any]) -> bool:
 
 
 def reason_for(kind: str, device: str, name: str) -> Message:
-    if kind == "light":
-        return message(
-            "{name} will be a light voice, which trains without an NVIDIA card. For an RVC voice, "
-            "choose the kind rvc.",
-            name=name,
-        )
-    if suited_kind(device) == "rvc":
+    if kind == suited_kind(device) == "rvc":
         return message("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
-    return message(
-        "{name} will be an RVC voice, which takes days without an NVIDIA card. The kind light "
-        "takes minutes.",
-        name=name,
-    )
+    return message(KINDS[kind].without_card, name=name)

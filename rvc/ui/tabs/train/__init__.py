@@ -181,7 +181,7 @@ def _standing(name: str, studio: Studio) -> str:
         experiment = Experiment(name, studio.workspace)
         if saves := list_saves(experiment):
             epoch, epochs = f"{round(saves[-1].epoch, 1):g}", experiment.settings.epochs
-            if experiment.settings.kind == "light":
+            if experiment.kind.goes_by_the_clock:
                 return t(
                     "Saved at epoch {epoch}. Training goes on from there, up to the time limit.",
                     epoch=epoch,

@@ -37,7 +37,9 @@ class TrainingForm(Form):
         chooser = self.add("kind", value=kind, info=reason, choices=list(TRAINABLE))
         usual = usual_settings(kind)
         with gr.Row():
-            epochs = self.add("epochs", value=usual["epochs"], visible=kind == "rvc")
+            epochs = self.add(
+                "epochs", value=usual["epochs"], visible=not TRAINABLE[kind].goes_by_the_clock
+            )
             self.add("minutes", value=usual["minutes"])
             self.add("sample_rate")
         quiet = {"show_progress": "hidden"}
@@ -50,8 +52,9 @@ class TrainingForm(Form):
         )
 
         def show_epochs(chosen: str, count: float) -> Any:
-            """A light voice goes by the clock, unless it was given epochs elsewhere."""
-            return gr.update(visible=chosen == "rvc" or count != usual_settings(chosen)["epochs"])
+            """Epochs that were given elsewhere are shown for any kind."""
+            is_usual = count == usual_settings(chosen)["epochs"]
+            return gr.update(visible=not (TRAINABLE[chosen].goes_by_the_clock and is_usual))
 
         gr.on(
             [chooser.change, epochs.change], show_epochs, [chooser, epochs], epochs,
