@@ -16,7 +16,7 @@ ENV RVC_VENV=/opt/venv \
 
 COPY . /opt/rvc-studio
 RUN UV_TORCH_BACKEND=$TORCH_BACKEND RVC_EXTRAS=pitch,cluster UV_NO_CACHE=1 PIP_NO_CACHE_DIR=1 \
-        python /opt/rvc-studio/scripts/install.py \
+        UV_COMPILE_BYTECODE=1 python /opt/rvc-studio/scripts/install.py \
     && python -m compileall -q /opt/rvc-studio \
     && useradd --create-home --uid 1000 rvc \
     && install --directory --owner rvc --group rvc /workspace

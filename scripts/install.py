@@ -55,7 +55,7 @@ def main() -> None:
         install_torch()
         check_torch_loads()
     # Not requirements.txt, whose pin would replace a torch that already works.
-    pip("install", "-e", ".[pitch,cluster,dev]" if wants_dev else f".[{EXTRAS}]")
+    install_app("pitch,cluster,dev" if wants_dev else EXTRAS)
     spell_paths_in_ascii()
     mend_torchaudio()
     choose_onnxruntime()
@@ -128,12 +128,27 @@ def install_torch() -> None:
 def install_with_uv(backend: str | None, *options: str) -> bool:
     """With no backend, torch comes from PyPI. What an attempt has fetched serves the next."""
     pip("install", "uv")
-    command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON), *options]
-    command += [*torch_packages(), *([f"--torch-backend={backend}"] if backend else [])]
+    wanted = [*options, *torch_packages(), *([f"--torch-backend={backend}"] if backend else [])]
+    return any(uv_installs(*wanted) for _ in range(ATTEMPTS))
+
+
+def install_app(extras: str) -> None:
+    """uv takes a fraction of pip's time, but only pip knows a mirror that the user has set."""
+    wanted = "-e", f".[{extras}]"
+    settings = subprocess.run([str(PYTHON), "-m", "pip", "config", "list"], capture_output=True)
+    if b".index-url=" not in settings.stdout:
+        pip("install", "uv")
+        if uv_installs(*wanted):
+            return
+    pip("install", *wanted)
+
+
+def uv_installs(*arguments: str) -> bool:
+    command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON), *arguments]
     # The system's certificates also know a company's or an antivirus program's own.
     variables = {"UV_NATIVE_TLS": "1", "UV_HTTP_TIMEOUT": "120", **os.environ}
     variables.pop("UV_TORCH_BACKEND", None)
-    return any(subprocess.call(command, env=variables) == 0 for _ in range(ATTEMPTS))
+    return subprocess.call(command, cwd=ROOT, env=variables) == 0
 
 
 def torch_packages() -> list[str]:
