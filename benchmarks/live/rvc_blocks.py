@@ -9,22 +9,22 @@ import tempfile
 import time
 from pathlib import Path
 
-import librosa
 import numpy as np
 
 import rvc
 from benchmarks.live.original_method import original_stream
 from benchmarks.speed import material
 from rvc.core.settings.live import LiveSettings
+from rvc_infer.bands import mel_filters, slaney_edges_hz
 
 RATE_HZ = 40_000
 
 
 def log_mel(samples: np.ndarray) -> np.ndarray:
-    bands = librosa.feature.melspectrogram(
-        y=samples, sr=RATE_HZ, n_fft=2048, hop_length=400, n_mels=125, power=1
-    )
-    return np.log(np.maximum(bands, 1e-5))
+    frames = np.lib.stride_tricks.sliding_window_view(np.pad(samples, 1024), 2048)[::400]
+    magnitudes = np.abs(np.fft.rfft(frames * np.hanning(2049)[:-1]))
+    filters = mel_filters(slaney_edges_hz(RATE_HZ / 2, 125), RATE_HZ, 2048, same_area=True)
+    return np.log(np.maximum(filters @ magnitudes.T, 1e-5))
 
 
 def compare(folder: Path, seconds: float, block_ms: int, pitch_method: str) -> None:
