@@ -1,10 +1,12 @@
 import zipfile
 
+import httpx
 import pytest
 import soundfile
 from playwright.sync_api import expect
 
 import rvc
+from rvc.ui.server.quick_search import amended_scripts
 from rvc.voices.library import EXAMPLE_CLIP
 from rvc.voices.saved_settings import save_settings
 from tests.browser.helpers import (
@@ -102,6 +104,12 @@ def test_a_batch_gives_a_result_per_file_and_a_zip(page, app_home, tmp_path):
     assert zipfile.ZipFile(archive.path()).namelist() == ["day 1/good.wav"]
     page.get_by_role("button", name="Convert all").click()
     expect(page.locator(".rvc-job-batch")).to_contain_text("0 converted, 1 skipped, 1 failed")
+
+
+@pytest.mark.parametrize("language", ["", "/ja"])
+def test_gradios_search_for_a_component_is_replaced(app, language):
+    (address,) = amended_scripts()
+    assert "rvcWays" in httpx.get(f"{app[0]}{language}{address}", trust_env=False).text
 
 
 def test_every_tab_keeps_its_name_and_place_when_it_is_opened(page):

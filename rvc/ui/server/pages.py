@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rvc.api.guard import LANGUAGE_COOKIE, language_of
@@ -23,6 +23,7 @@ from rvc.core.settings.server import ServerSettings
 from rvc.core.workspace import Workspace
 from rvc.jobs.interface import Jobs
 from rvc.ui.page import CSS, THEME
+from rvc.ui.server.quick_search import amended_scripts
 from rvc.ui.server.uploads import awaited, drop_old_uploads, tidily, upload_folder
 from rvc_i18n import LANGUAGES, speaking
 from rvc_i18n.languages import ENGLISH
@@ -103,6 +104,8 @@ class _Pages:
         if scope["path"] == "/" and (elsewhere := _to_own_language(HTTPConnection(scope))):
             return await elsewhere(scope, receive, send)
         language = folder if folder in LANGUAGES else ENGLISH
+        if script := amended_scripts().get(scope["path"].removeprefix(f"/{language}")):
+            return await Response(script, media_type="text/javascript")(scope, receive, send)
         app = self._apps.get(language) or await self._app(language)
         if scope["path"] in ("/", f"/{language}/"):
             scope, send = _with_scripts(language, scope, send)
