@@ -21,9 +21,13 @@ QUICK = {
 }
 
 
+class _ShortSegments(Design):
+    segment_frames = 10
+
+
 @contextmanager
 def fewer_layers():
-    """Steps and saves of the small network cost by its number of tensors, and this halves that.
+    """The small network costs by its number of tensors and its segment, and this cuts both.
 
     A process that is started meanwhile still builds the real one.
     """
@@ -33,7 +37,7 @@ def fewer_layers():
         if (full := usual(settings)).discriminator_narrowing == 1:
             return full
         config = replace(full.config, layers=1, block_type="2", decoder_channels=32)
-        return replace(full, config=config, posterior_layers=1)
+        return _ShortSegments(config, 1, full.discriminator_narrowing)
 
     with patch.object(Design, "of", design), patch.dict(PERIODS, v1=(2,), v2=(2, 3)):
         yield
