@@ -46,7 +46,7 @@ def test_it_learns_and_leaves_one_file_with_previews(home, voice):
     assert last.files.preview.is_file()
     assert [path.name for path in home.weights.iterdir()] == ["me.safetensors"]
     assert (voice.info.kind, voice.info.sample_rate) == ("light", 16_000)
-    with pytest.raises(SettingsError, match="inside its own file"):
+    with pytest.raises(SettingsError, match="has no index file"):
         Training("me", workspace=home).index()
 
 

@@ -222,10 +222,10 @@ class Training:
         extract_features(experiment, self._devices, report)
 
     def _check_suits_kind(self) -> None:
-        experiment, refusal = self._experiment, self._experiment.kind.one_speaker_only
+        experiment, template = self._experiment, self._experiment.kind.one_speaker_only
         has_speakers = any(clip.speaker for clip in experiment.clips())
-        if refusal and (has_speakers or not experiment.settings.uses_pitch):
-            raise SettingsError(refusal, name=experiment.name)
+        if template and (has_speakers or not experiment.settings.uses_pitch):
+            raise SettingsError(template, name=experiment.name)
 
     def _comment_on_saves(self) -> None:
         saves = self.saves()

@@ -32,4 +32,4 @@ def implies_rvc(changes: Mapping[str, Any]) -> bool:
 def reason_for(kind: str, device: str, name: str) -> Message:
     if kind == suited_kind(device) == "rvc":
         return message("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
-    return message(KINDS[kind].without_card, name=name)
+    return Message(KINDS[kind].without_card, {"name": name})
