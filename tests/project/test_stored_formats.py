@@ -23,7 +23,7 @@ STORED = Path(__file__).with_name("stored")
 def unpack(archive, root, assets):
     """As if the workspace had always been in this folder."""
     with tarfile.open(archive) as packed:
-        packed.extractall(root, filter="data")
+        packed.extractall(root)
     here = root.as_posix().encode()
     for path in root.rglob("*"):
         if path.suffix in (".json", ".jsonl", ".txt", ".list"):
