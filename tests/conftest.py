@@ -35,10 +35,11 @@ if not systems.CAN_LINK:
     os.symlink = systems.copy_in_place_of_link
 
 CHECKOUT = Workspace.locate(reference.ROOT)
-# In this order, no process is left working alone at the end.
+# In this order no process is left working alone at the end, and the folders that mostly wait
+# (live, cluster and jobs) run beside some that compute.
 SLOWEST_FIRST = (
-    "browser train api project compat conversion separation songs speech live cluster light "
-    "instant cli jobs"
+    "browser train live api cluster project compat jobs conversion separation speech songs "
+    "voices light instant cli"
 )
 modules_frozen = 0
 
