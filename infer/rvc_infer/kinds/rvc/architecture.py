@@ -9,8 +9,6 @@ from rvc_infer.kinds.rvc.config import APPLIO_UPSAMPLING, FEATURE_WIDTHS, Synthe
 from rvc_infer.kinds.rvc.vocoders import VOCODERS
 from rvc_infer.weights import Shapes
 
-# Checkpoints and early blends name no vocoder, so the first of these tensors decides.
-_MARKS = {"dec.mel_conv.": "RefineGAN", "dec.mrfs.": "MRF HiFi-GAN", "dec.ups.": "HiFi-GAN"}
 _SPELLINGS = {"Default": "HiFi-GAN", "MRF-HiFi-GAN": "MRF HiFi-GAN"}  # Vietnamese-RVC's
 _EARLY_REFINEGAN = ("dec.source_conv.", "dec.filters.", "dec.source_gain")
 LONGEST_HOP = 1920  # samples in a frame at 192 kHz
@@ -59,7 +57,9 @@ def _vocoder(shapes: Shapes, fields: Mapping[str, Any], name: str) -> str:
             name=name,
             vocoder=label,
         )
-    vocoder = next((each for prefix, each in _MARKS.items() if shapes.has(prefix)), label)
+    # Checkpoints and early blends name no vocoder, so the name decides only between look-alikes.
+    fitting = [each for each, network in VOCODERS.items() if shapes.has(network.mark)]
+    vocoder = label if label in fitting else next(iter(fitting), label)
     if shapes.has("dec.mel_conv.") and (
         shapes.has(*_EARLY_REFINEGAN)
         or shapes["dec.pre_conv.weight"][0] == shapes["dec.mel_conv.weight"][0]

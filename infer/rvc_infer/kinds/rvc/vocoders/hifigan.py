@@ -78,6 +78,8 @@ class ResidualBlock(nn.Module):
 
 
 class Generator(Vocoder):
+    mark = "dec.ups."
+
     def __init__(self, config: SynthesizerConfig) -> None:
         super().__init__(config)
         factors = config.upsample_factors

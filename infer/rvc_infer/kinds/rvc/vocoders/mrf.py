@@ -43,6 +43,7 @@ class _Layers(ResidualBlock):
 
 
 class MrfGenerator(Generator):
+    mark = "dec.mrfs."
     noises = HARMONICS
     normed = r"conv_pre|conv_post|upsamples\..*|mrfs\..*"
     is_strict = True

@@ -82,6 +82,7 @@ class UpBlock(nn.Module):
 
 
 class RefineGan(Vocoder):
+    mark = "dec.mel_conv."
     draws_noise = True
     margin_frames = 96
     normed = r"pre_conv|mel_conv|conv_post|downsample_blocks\.\d|.*\.convs[12]\.\d"
