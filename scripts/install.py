@@ -4,6 +4,7 @@ It needs only the standard library, and returns at once, offline, when nothing h
 `--dev` adds the test tools. `--repair` installs torch and onnxruntime again, for the graphics card.
 """
 
+import contextlib
 import hashlib
 import os
 import platform
@@ -133,13 +134,14 @@ def install_with_uv(backend: str | None, *options: str) -> bool:
 
 
 def install_app(extras: str) -> None:
-    """uv takes a fraction of pip's time, but only pip knows a mirror that the user has set."""
+    """uv takes a fraction of pip's time, but does not read where pip is told to fetch from."""
     wanted = "-e", f".[{extras}]"
     settings = subprocess.run([str(PYTHON), "-m", "pip", "config", "list"], capture_output=True)
-    if b".index-url=" not in settings.stdout:
-        pip("install", "uv")
-        if uv_installs(*wanted):
-            return
+    if not re.search(rb"\.(index-url|no-index|proxy)=", settings.stdout):
+        with contextlib.suppress(subprocess.CalledProcessError):
+            pip("install", "uv")
+            if uv_installs(*wanted):
+                return
     pip("install", *wanted)
 
 

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -44,6 +45,28 @@ def test_a_card_gets_the_torch_that_has_it_although_one_probe_failed(machine, ca
     commands = machine(cards)
     install.install_torch()
     assert [command[-1] for command in commands] == [f"--torch-backend={backend}"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "uv_fails", "tools"),
+    [
+        (("PIP_EXTRA_INDEX_URL", "file:///more"), False, ["uv"]),
+        (("PIP_EXTRA_INDEX_URL", "file:///more"), True, ["uv", "pip"]),
+        (("PIP_INDEX_URL", "file:///mirror"), False, ["pip"]),
+        (("PIP_NO_INDEX", "1"), False, ["pip"]),
+    ],
+)
+def test_pip_installs_the_app_where_uv_cannot(monkeypatch, setting, uv_fails, tools):
+    used = []
+    for name in ("PIP_INDEX_URL", "PIP_NO_INDEX", "PIP_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv(*setting)
+    monkeypatch.setattr(install, "PYTHON", sys.executable)
+    monkeypatch.setattr(install, "pip", lambda *given: "-e" in given and used.append("pip"))
+    monkeypatch.setattr(install, "uv_installs", lambda *_: used.append("uv") or not uv_fails)
+    install.install_app("pitch")
+    assert used == tools
 
 
 def test_a_poor_connection_is_tried_again_and_a_failed_repair_says_so(machine):
