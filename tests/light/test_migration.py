@@ -17,6 +17,7 @@ ARCHIVE = Path(__file__).parents[1] / "project/stored/version-1.tar.xz"
 def stored(tmp_path_factory):
     root = tmp_path_factory.mktemp("version-1")
     with tarfile.open(ARCHIVE) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in 3.11.4
         archive.extractall(root, [each for each in archive if "light" in each.name])
     return root
 

@@ -23,6 +23,7 @@ STORED = Path(__file__).with_name("stored")
 def unpack(archive, root, assets):
     """As if the workspace had always been in this folder."""
     with tarfile.open(archive) as packed:
+        packed.extraction_filter = getattr(tarfile, "data_filter", None)  # new in 3.11.4
         packed.extractall(root)
     here = root.as_posix().encode()
     for path in root.rglob("*"):
