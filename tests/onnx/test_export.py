@@ -112,7 +112,7 @@ def test_another_voices_index_is_not_overwritten(tiny_home, tmp_path):
 
 
 def test_what_is_no_rvc_voice_is_refused(exported, tmp_path):
-    with pytest.raises(VoiceError, match="demo is an instant or a light voice"):
+    with pytest.raises(VoiceError, match="demo is another kind of voice"):
         export_onnx("demo", tmp_path / "demo.onnx")
     for content in (b"", b"text", exported.read_bytes()[:5000]):
         (tmp_path / "bad.onnx").write_bytes(content)

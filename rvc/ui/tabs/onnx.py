@@ -23,8 +23,8 @@ def build(studio: Studio) -> None:
         with gr.Column():
             purpose = t(
                 "ONNX is a file format that other voice changers open, and that runs on AMD and "
-                "Intel graphics in Windows. Only RVC voices can be exported, so instant and light "
-                "ones are not listed. If the list is empty, get one in the Voices tab."
+                "Intel graphics in Windows. Only RVC voices can be exported, so other kinds "
+                "are not listed. If the list is empty, get one in the Voices tab."
             )
             gr.HTML(paragraph(purpose))
             voice = studio.voice_picker(only=can_export, elem_id="onnx-voice")

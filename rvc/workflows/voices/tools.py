@@ -263,7 +263,7 @@ def plain_name(typed: str) -> str:
 def check_is_rvc(path: Path) -> None:
     if not kind_of(path).is_rvc:
         raise VoiceError(
-            "{name} is an instant or a light voice, and only an RVC voice will do here. Choose one "
+            "{name} is another kind of voice, and only an RVC voice will do here. Choose one "
             "that you downloaded, or train one of that kind.",
             name=path.stem,
         )

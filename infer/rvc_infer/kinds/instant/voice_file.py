@@ -87,7 +87,7 @@ class VoiceFile:
 
     def write(self) -> None:
         info = self.info
-        metadata = header(KIND, info.encoder, info.pitch_range, info.notes) | {
+        metadata = header(info.kind, info.encoder, info.pitch_range, info.notes) | {
             "format_version": str(1 if self.has_recording else FORMAT_VERSION),
             "sample_rate": str(info.sample_rate),
             "sha256": self.checksum,

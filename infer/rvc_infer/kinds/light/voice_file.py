@@ -20,7 +20,6 @@ from rvc_infer.kinds.light.network import Network, Shape
 from rvc_infer.spectral.statistics import Gaussian
 from rvc_infer.weights import check_fits, missing_tensor
 
-KIND = "light"
 FORMAT_VERSION = 2
 SAMPLE_RATES = (16_000, 24_000, 32_000, 40_000, 48_000)
 
@@ -62,7 +61,7 @@ class VoiceFile:
     def write(self) -> None:
         info = self.info
         tensors = {**self.network.state_dict(), "units": self.units}
-        metadata = header(KIND, info.encoder, info.pitch_range, info.notes) | {
+        metadata = header(info.kind, info.encoder, info.pitch_range, info.notes) | {
             "format_version": str(FORMAT_VERSION),
             "shape": json.dumps(asdict(self.network.shape)),
         }

@@ -39,6 +39,7 @@ def build(studio: Studio) -> None:
                 file_count="multiple", height=170, elem_id="train-files",
             )  # fmt: skip
             form.add_kind()
+            studio.when_built(form.follow_kind)
             standing = gr.HTML(elem_id="train-standing")
             buttons["train"] = gr.Button(t("Train"), variant="primary", elem_id="train-button")
             with gr.Row():

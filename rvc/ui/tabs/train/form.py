@@ -20,6 +20,12 @@ _PATHS = ("dataset", "pretrained_generator", "pretrained_discriminator")
 class TrainingForm(Form):
     def __init__(self) -> None:
         super().__init__(TrainingSettings)
+        self._kind = suited_kind()
+        self._usual = usual_settings(self._kind)
+
+    def add(self, name: str, **options: Any) -> Any:
+        usual = {"value": self._usual[name]} if name in self._usual else {}
+        return super().add(name, **usual | options)
 
     def add_path(self, name: str) -> gr.Textbox:
         """A typed path, since the experiment must find the file again long after any upload."""
@@ -29,25 +35,26 @@ class TrainingForm(Form):
 
     def add_kind(self) -> None:
         """Start on the kind that suits the hardware, and say why."""
-        kind = suited_kind()
+        kind = self._kind
         if kind == "rvc":
             reason = t("An NVIDIA card was found, so rvc suits: it works in every RVC program.")
         else:
             reason = t("No NVIDIA card was found, so light suits: rvc would take days to train.")
-        chooser = self.add("kind", value=kind, info=reason, choices=list(TRAINABLE))
-        usual = usual_settings(kind)
+        self.add("kind", value=kind, info=reason, choices=list(TRAINABLE))
         with gr.Row():
-            epochs = self.add(
-                "epochs", value=usual["epochs"], visible=not TRAINABLE[kind].goes_by_the_clock
-            )
-            self.add("minutes", value=usual["minutes"])
+            self.add("epochs", visible=not TRAINABLE[kind].goes_by_the_clock)
+            self.add("minutes")
             self.add("sample_rate")
+
+    def follow_kind(self) -> None:
+        """For when all controls are there, since a kind may have its own value for any."""
+        chooser, epochs = self.controls["kind"], self.controls["epochs"]
         quiet = {"show_progress": "hidden"}
         # Only the user's own choice resets the schedule; recalling an experiment must not.
         chooser.select(
             lambda chosen: list(usual_settings(chosen).values()),
             chooser,
-            [self.controls[name] for name in usual],
+            [self.controls[name] for name in self._usual],
             **quiet,
         )
 

@@ -21,7 +21,7 @@ from rvc.voices.info import PitchRange
 from rvc_infer.frames import FRAMES_PER_SECOND
 from rvc_infer.kinds.light.features import ENCODER, LAYERS
 from rvc_infer.kinds.light.network import Network, Shape
-from rvc_infer.kinds.light.voice_file import KIND, SAMPLE_RATES, VoiceFile
+from rvc_infer.kinds.light.voice_file import SAMPLE_RATES, VoiceFile
 from rvc_infer.kinds.rvc.voice_file import OUR_KEY
 from rvc_infer.runtime import Runtime
 from rvc_infer.spectral.source import Source
@@ -183,7 +183,7 @@ class LightTrainer:
         envelope = torch.cat([target.envelope for target in targets]).numpy()
         voiced = torch.cat([target.voiced for target in targets]).numpy()
         weights, rate = speech_weights(envelope) * voiced, self._network.shape.sample_rate
-        info = read_info(path, header(KIND, ENCODER, pitch_range, notes), rate)
+        info = read_info(path, header(self._settings.kind, ENCODER, pitch_range, notes), rate)
         VoiceFile(info, self._network, units, Gaussian.of(envelope, weights)).write()
 
     def _units(self, batch: Batch) -> Tensor:
