@@ -1,17 +1,13 @@
 """RefineGAN and MRF HiFi-GAN voices, through everything that an RVC voice can do."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings, strategies as st
 
 import rvc
-from rvc_infer.kinds.rvc import vocoders
 from rvc_infer.kinds.rvc.config import APPLIO_UPSAMPLING
 from rvc_infer.kinds.rvc.tiled import tuning
-from rvc_infer.kinds.rvc.vocoders.hifigan import Generator
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from tests.support import tiny
 from tests.support.reference import snr_db
@@ -69,21 +65,6 @@ def test_it_plays_live_merges_and_exports(vocoder, tiny_home, tmp_path):
     assert snr_db(ours, blended) > 50
     exported = rvc.export_onnx(first, tmp_path / "d.onnx", workspace=tiny_home.root)
     assert snr_db(quiet, play(exported, tiny_home, noise_scale=0)) > 60
-
-
-def test_a_new_vocoder_is_one_entry_also_with_the_tensors_of_another(
-    tiny_home, tmp_path, monkeypatch
-):
-    class Inverted(Generator):
-        def forward(self, *inputs):
-            return -super().forward(*inputs)
-
-    monkeypatch.setitem(vocoders.VOCODERS, "Inverted", Inverted)
-    usual = small("HiFi-GAN")
-    usual.write(first := tmp_path / "a.pth")
-    replace(usual, config=replace(usual.config, vocoder="Inverted")).write(tmp_path / "b.pth")
-    plain, inverted = (play(each, tiny_home, noise_scale=0) for each in (first, tmp_path / "b.pth"))
-    assert snr_db(plain, -inverted) > 60
 
 
 def test_a_refinegan_checkpoint_needs_its_rate(workspace, tmp_path):

@@ -9,6 +9,7 @@ from torch import nn
 import rvc
 from rvc_infer.kinds.rvc.synthesizer import Synthesizer
 from rvc_infer.kinds.rvc.vocoders import VOCODERS
+from rvc_infer.kinds.rvc.vocoders.hifigan import Generator
 from rvc_infer.kinds.rvc.vocoders.vocoder import Vocoder
 from rvc_infer.kinds.rvc.voice_file import VoiceFile
 from tests.support import tiny
@@ -46,6 +47,13 @@ def test_a_listed_vocoder_is_read_and_played(tiny_home, tmp_path, monkeypatch):
     monkeypatch.delitem(VOCODERS, "Whistle")
     with pytest.raises(rvc.RvcError, match="uses the Whistle vocoder"):
         VoiceFile.read(path)
+
+
+def test_its_name_tells_it_from_one_with_the_same_tensors(tmp_path, monkeypatch):
+    monkeypatch.setitem(VOCODERS, "Twin", twin := type("Twin", (Generator,), {}))
+    for name, network in (("Twin", twin), ("HiFi-GAN", Generator)):
+        tiny.voice_file(vocoder=name).write(path := tmp_path / f"{name}.pth")
+        assert type(VoiceFile.read(path).build(name).dec) is network
 
 
 @torch.inference_mode()

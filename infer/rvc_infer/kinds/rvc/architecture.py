@@ -57,9 +57,10 @@ def _vocoder(shapes: Shapes, fields: Mapping[str, Any], name: str) -> str:
             name=name,
             vocoder=label,
         )
-    # Checkpoints and early blends name no vocoder, so the name decides only between look-alikes.
+    # Checkpoints and early blends name no vocoder, so the usual name says nothing.
     fitting = [each for each, network in VOCODERS.items() if shapes.has(network.mark)]
-    vocoder = label if label in fitting else next(iter(fitting), label)
+    is_named = label != SynthesizerConfig.vocoder and label in fitting
+    vocoder = label if is_named else next(iter(fitting), label)
     if shapes.has("dec.mel_conv.") and (
         shapes.has(*_EARLY_REFINEGAN)
         or shapes["dec.pre_conv.weight"][0] == shapes["dec.mel_conv.weight"][0]

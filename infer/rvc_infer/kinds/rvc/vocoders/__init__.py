@@ -5,9 +5,9 @@ from rvc_infer.kinds.rvc.vocoders.mrf import MrfGenerator
 from rvc_infer.kinds.rvc.vocoders.refinegan import RefineGan
 from rvc_infer.kinds.rvc.vocoders.vocoder import Vocoder
 
-# By the name that files give.
+# By the name that files give. A file that gives none is the first whose mark it has.
 VOCODERS: dict[str, type[Vocoder]] = {
-    "HiFi-GAN": Generator,
-    "MRF HiFi-GAN": MrfGenerator,
     "RefineGAN": RefineGan,
+    "MRF HiFi-GAN": MrfGenerator,
+    "HiFi-GAN": Generator,
 }

@@ -15,7 +15,7 @@ Draw = Callable[[Tensor], Tensor]
 class Vocoder(nn.Module):
     """It is the synthesizer's `dec`, and its tensors have the names that voice files give them."""
 
-    mark: str  # how some of its tensors' names begin, which tells it in a file that does not say
+    mark = "dec."  # how the names of some tensors begin that it has and others lack
     margin_frames = 32  # how far its latent and excitation reach into the sound, at the most
     noises = 1  # how many values of noise `excite` takes for each sample
     draws_noise = False  # between its layers too
