@@ -13,6 +13,7 @@ from rvc_infer.engine.chunking import Chunking
 from rvc_infer.engine.tracking import track_recording
 from rvc_infer.pitch.automatic import Register, is_singing
 from rvc_infer.pitch.methods import load_tracker
+from rvc_infer.pitch.packaged import likeliest_bins
 from rvc_infer.pitch.pitch_file import read_pitch_file
 from tests.support.reference import shared
 from tests.support.signals import median_pitch_hz, speech, tone
@@ -27,6 +28,14 @@ def test_every_method_finds_a_tone(method, runtime):
     f0_hz = load_tracker(runtime, method)(tone(220, 0.4))
     assert len(f0_hz) == 40
     assert np.median(f0_hz) == pytest.approx(220, abs=2)
+
+
+def test_crepes_path_follows_a_glide_and_ignores_a_blip_an_octave_away():
+    glide = np.arange(100, 160, 3)
+    log_chances = np.full((len(glide), 360), -1.0)
+    log_chances[np.arange(len(glide)), glide] = 0
+    log_chances[10, glide[10] + 60] = 1
+    assert likeliest_bins(log_chances).tolist() == glide.tolist()
 
 
 def test_without_rmvpe_the_next_best_is_used_and_said(runtime):

@@ -19,12 +19,17 @@ from rvc_infer.frames import CONTENT_RATE_HZ, FRAME_SAMPLES
 from rvc_infer.pitch.track import CEILING_HZ, FLOOR_HZ, Track, Tracker
 
 _FCPE_MIN_SAMPLES = 1024
+_CREPE_REACH_BINS = 12
 # torchcrepe has one global network, which each call moves to its own card.
 _CREPE_TURN = threading.Lock()
 
 
 def load_crepe(device: torch.device) -> Tracker:
     torchcrepe = _import("torchcrepe")
+
+    def decode(logits: Tensor) -> tuple[Tensor, Tensor]:
+        bins = likeliest_bins(logits[0].T.log_softmax(1).cpu().numpy())[None].to(logits.device)
+        return bins, torchcrepe.convert.bins_to_frequency(bins)
 
     def track(audio: Samples) -> Track:
         wave = torch.tensor(audio, dtype=torch.float32)[None]
@@ -39,6 +44,7 @@ def load_crepe(device: torch.device) -> Tracker:
                 FLOOR_HZ,
                 CEILING_HZ,
                 "full",
+                decode,
                 batch_size=512,
                 device=device,
                 return_periodicity=True,
@@ -47,6 +53,21 @@ def load_crepe(device: torch.device) -> Tracker:
         return (torchcrepe.filter.mean(f0_hz, 3) * voiced)[0].cpu().double().numpy()
 
     return track
+
+
+def likeliest_bins(log_chances: np.ndarray) -> Tensor:
+    """CREPE's Viterbi path through (frames, bins). torchcrepe's takes seconds to compile."""
+    bins = np.arange(log_chances.shape[1])
+    moves = np.maximum(_CREPE_REACH_BINS - np.abs(bins[:, None] - bins), 0)
+    log_moves = np.log(moves / moves.sum(axis=0) + np.finfo(np.float32).tiny)  # (to, from)
+    totals, came_from = log_chances[0], []
+    for row in log_chances[1:]:
+        came_from.append((ways := totals + log_moves).argmax(axis=1))
+        totals = ways[bins, came_from[-1]] + row
+    path = [totals.argmax()]
+    for sources in reversed(came_from):
+        path.append(sources[path[-1]])
+    return torch.tensor(path[::-1])
 
 
 def load_fcpe(device: torch.device) -> Tracker:
