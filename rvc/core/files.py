@@ -123,9 +123,10 @@ def digest(path: Path) -> str:
         files = (each for each in sorted(path.glob("[!.]*")) if each.is_file())
         return hashlib.sha256("".join(map(digest, files)).encode()).hexdigest()[:32]
     # A clock's tick may hide a second write, which a large file takes too long for.
-    is_large = path.stat().st_size > _LARGE_BYTES
+    if path.stat().st_size <= _LARGE_BYTES:
+        return _digest.__wrapped__(path, ())
     real = path.resolve()
-    return _digest(real, stamp(real)) if is_large else _digest.__wrapped__(real, ())
+    return _digest(real, stamp(real))
 
 
 @lru_cache(256)

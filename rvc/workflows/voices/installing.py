@@ -77,8 +77,8 @@ class Installer:
                 return self._complete(same[0], bundle.index)
 
     def _complete(self, installed: Path, index: Path | None) -> None:
-        index = None if index is None or find_index(installed) else index
-        if index and self._index_fits(index, self._check_plays(installed)):
+        is_wanted = index and not find_index(installed)
+        if index and is_wanted and self._index_fits(index, self._check_plays(installed)):
             self._copy_index(index, installed.with_suffix(".index"))
         self.voices.append(installed)
 
