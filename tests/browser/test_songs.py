@@ -122,7 +122,7 @@ def finish_the_cover(page):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec", "player"), [("film.mov", "libx264", "video"), ("film.avi", "mpeg4", "audio")]
+    ("name", "codec", "player"), [("film.mov", "libx264", "video"), ("clip.avi", "mpeg4", "audio")]
 )
 def test_a_cover_of_any_video_has_something_to_play(page, tmp_path, name, codec, player):
     picture = "-v error -f lavfi -i testsrc=s=64x64:r=10:d=2 -i".split()
@@ -131,9 +131,10 @@ def test_a_cover_of_any_video_has_something_to_play(page, tmp_path, name, codec,
     subprocess.run([find_ffmpeg(), *picture, song, *options], check=True)
     page.get_by_role("tab", name="Cover").click()
     upload(page, "cover-song", tmp_path / name)
-    expect(page.get_by_text("0:02 of audio")).to_be_visible()
+    # The page also shows the last job, whose notice has the same words.
+    expect(page.locator(".rvc-hint", has_text="0:02 of audio")).to_be_visible()
     page.get_by_role("button", name="Make the cover").click()
-    expect(page.locator(".rvc-job-cover .rvc-success")).to_contain_text("film - ")
+    expect(page.locator(".rvc-job-cover .rvc-success")).to_contain_text(f"{name[:4]} - ")
     if player == "video":
         page.wait_for_function("document.querySelector('video')?.duration > 1.9")
     else:
